@@ -1,0 +1,52 @@
+"""Augmentations of clips, (batch, channels, time, subcarriers).
+
+Each returns a new tensor on the clips' device. Every sample has its own draws, taken from a CPU generator,
+so a seed gives the same result on any device. To be independent of the number of workers, augment the global
+batch and then take a worker's share.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+
+def random_erasing(
+    clips: Tensor,
+    generator: torch.Generator,
+    probability: float = 0.5,
+    area: tuple[float, float] = (0.02, 0.33),
+    aspect: tuple[float, float] = (0.3, 3.3),
+) -> Tensor:
+    """Zero one rectangle in all channels (Zhong et al., 2020), Wi-CSNet's only augmentation.
+
+    `area` is the range of the share of a clip that is erased; `aspect` that of time steps over subcarriers,
+    drawn on a log scale. A rectangle too long for one axis grows along the other, so that narrow clips lose
+    the same share as square ones.
+    """
+    _, _, times, subcarriers = clips.shape
+    chosen, size, shape, top, left = _uniform(clips, generator, 5)
+    cells = _between(size, *area) * times * subcarriers
+    ratio = _between(shape, math.log(aspect[0]), math.log(aspect[1])).exp()
+    height = (cells * ratio).sqrt().maximum(cells / subcarriers).round().clamp(1, times)
+    width = (cells / height).round().clamp(1, subcarriers)
+    rows = _run(times, height, top) & (chosen < probability)[:, None]
+    columns = _run(subcarriers, width, left)
+    return clips.masked_fill(rows[:, None, :, None] & columns[:, None, None, :], 0)
+
+
+def _uniform(clips: Tensor, generator: torch.Generator, count: int) -> tuple[Tensor, ...]:
+    """`count` vectors of one draw in [0, 1) per clip."""
+    draws = torch.rand(len(clips), count, generator=generator)
+    return draws.to(clips.device, non_blocking=True).unbind(1)
+
+
+def _between(draw: Tensor, low: float, high: float) -> Tensor:
+    return low + draw * (high - low)
+
+
+def _run(size: int, lengths: Tensor, draw: Tensor) -> Tensor:
+    """A (batch, size) mask with one run of each length, placed by `draw`."""
+    start = (draw * (size - lengths + 1)).floor()
+    offsets = torch.arange(size, device=lengths.device) - start[:, None]
+    return (offsets >= 0) & (offsets < lengths[:, None])
