@@ -115,6 +115,17 @@ def read_json(path: PathLike) -> Any:
         raise InputError(f"{path}: damaged ({error}). Delete it and run the command again.") from error
 
 
+def read_versioned(path: PathLike, newest: int) -> dict[str, Any]:
+    """Read a manifest, refusing one that a later release wrote."""
+    manifest = read_json(path)
+    version = manifest.get("format_version") if isinstance(manifest, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"{path}: not written by csiray: it has no format_version.")
+    if version > newest:
+        raise InputError(f"{path}: has format {version}, and this csiray reads up to {newest}. Upgrade it.")
+    return manifest
+
+
 def write_json(path: PathLike, value: Any) -> None:
     write_bytes(path, json.dumps(value, indent=1).encode())
 

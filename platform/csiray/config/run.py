@@ -1,0 +1,135 @@
+"""The root of the config tree: what to train, how to search and score it, and on what hardware."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
+
+from csiray.config.data import DataConfig, Protocol
+from csiray.config.dotted import flatten, nest
+from csiray.config.params import Params
+from csiray.config.section import Section
+
+
+class Range(Section):
+    low: int | float
+    """The least value. The search is over integers if the parameter is one."""
+    high: int | float
+    """The greatest value."""
+    log: bool = False
+    """Search on a logarithmic scale."""
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise ValueError("a range needs low <= high, and low > 0 on a log scale")
+        return self
+
+
+def _check_params(settings: dict[str, Any]) -> dict[str, Any]:
+    for name, setting in settings.items():
+        Params.parse(nest({name: setting}), name)
+    return settings
+
+
+def _check_candidates(settings: dict[str, Any]) -> dict[str, Any]:
+    for name, candidates in settings.items():
+        if not candidates:
+            raise ValueError(f"{name}: list at least one value")
+        for value in (candidates.low, candidates.high) if isinstance(candidates, Range) else candidates:
+            _check_params({name: value})
+    return settings
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    if not values or any(value in values[:position] for position, value in enumerate(values)):
+        raise ValueError("list at least one value, and none twice")
+    return values
+
+
+_DOTTED = BeforeValidator(lambda value: flatten(value) if isinstance(value, dict) else value)
+_LIST = BeforeValidator(_listed)
+_DISTINCT = AfterValidator(_distinct)
+Settings = Annotated[dict[str, Any], _DOTTED, AfterValidator(_check_params)]
+Space = Annotated[dict[str, Range | list[Any]], _DOTTED, AfterValidator(_check_candidates)]
+Grid = Annotated[dict[str, list[Any]], _DOTTED, AfterValidator(_check_candidates)]
+
+
+class MethodConfig(Section):
+    name: str
+    """A method's name, or your own as `module:NAME`."""
+    params: Settings = {}
+    """Values for this method that the sweep leaves alone, unless its `space` names them."""
+    space: Space = {}
+    """More to search: a list of choices, or `{low, high, log}`."""
+    grid: Grid = {}
+    """Values to cross. Each combination is a variant with results of its own."""
+
+
+class SweepConfig(Section):
+    trials: NonNegativeInt = 8
+    """Trials for each method, variant and fold. The first has the starting values; 0 just uses those."""
+    prune: bool = True
+    """Stop a trial that is behind the median of the earlier ones."""
+    seed: NonNegativeInt = 0
+    """Seeds the sampler and the trials' training."""
+    callbacks: dict[str, dict[str, Any]] = {}
+    """Ray Tune callbacks and their arguments: `mlflow`, `wandb`, or your own as `module:NAME`."""
+
+
+class EvaluationConfig(Section):
+    max_subsets: PositiveInt = 128
+    """Subsets scored for each number of stations. With more than this, they are sampled."""
+
+
+class ComputeConfig(Section):
+    workers: PositiveInt | None = None
+    """Ray Train workers, and trials at a time. By default one for each GPU, or else for each CPU."""
+    cpus_per_worker: PositiveInt | None = None
+    """Threads of a worker or a trial; by default 1."""
+    gpus_per_worker: Literal[0, 1] | None = None
+    """By default 1 if the cluster has GPUs."""
+    gpus_per_trial: Annotated[NonNegativeFloat, Field(le=1)] | None = None
+    """A fraction lets small trials share a GPU. By default `gpus_per_worker`."""
+    parallel: Literal["auto", "fits", "batches"] = "auto"
+    """Whether workers take a fit each, or share each batch of one fit. `auto` shares only large fits, and
+    only when there are too few to keep every worker busy."""
+
+
+Method = Annotated[
+    MethodConfig, BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
+]
+
+
+class Config(Section):
+    data: DataConfig
+    protocol: Protocol = "strict"
+    """`paper` follows the papers even where they are weaker. Neither selects on test data."""
+    methods: Annotated[list[Method], _LIST, _DISTINCT] | None = None
+    """Names, or mappings with a `name`. By default `constant`, `naive` and `crossl_sma`, or `wicsnet`."""
+    params: Settings = {}
+    """Starting values for every method. The sweep may move those that a method searches."""
+    space: Space = {}
+    """Replaces the range of a parameter in every method that searches it."""
+    grid: Grid = {}
+    """Values to cross for every method."""
+    seeds: Annotated[list[NonNegativeInt], _LIST, _DISTINCT] = [0, 1, 2]
+    """Each method's winning trial is retrained with each seed."""
+    label_ratios: Annotated[list[Annotated[float, Field(gt=0, le=1)]], _LIST, _DISTINCT] = [1.0]
+    """Shares of the training labels to train with. Smaller shares are subsets of larger ones."""
+    label_sampling: Literal["random", "blocks"] = "random"
+    """Take a share of the labels at random, or in blocks of time."""
+    sweep: SweepConfig = SweepConfig()
+    evaluation: EvaluationConfig = EvaluationConfig()
+    compute: ComputeConfig = ComputeConfig()

@@ -1,0 +1,1 @@
+"""Recordings, labels and splits, and the stored dataset that they make."""

@@ -1,0 +1,1 @@
+"""Frames to the inputs of a model: window statistics and clips."""

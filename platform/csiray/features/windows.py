@@ -1,0 +1,68 @@
+"""Window means (equations 5 to 7 of the CroSSL paper), for datasets, predictions and live streams alike."""
+
+from typing import Literal
+
+import numba
+import numpy as np
+
+NS_PER_S = 1_000_000_000
+# Sums are kept in fixed point. Integer addition is exact, so a window's value does not depend on which
+# windows came before it, and any sharding gives the same bits.
+_FIXED_POINT = 2.0**24
+
+
+def to_ns(seconds: float) -> int:
+    return round(seconds * NS_PER_S)
+
+
+def reach_ns(width_s: float, align: Literal["center", "causal"]) -> tuple[int, int]:
+    """How far a window reaches before and after the instant that it describes. Both ends belong to it."""
+    width_ns = to_ns(width_s)
+    return (width_ns // 2, width_ns // 2) if align == "center" else (width_ns, 0)
+
+
+def grid_ns(origin_ns: int, rate_hz: float, start_ns: int, stop_ns: int) -> np.ndarray:
+    """The instants `origin + i / rate` that lie in [start, stop)."""
+    period_ns = NS_PER_S / rate_hz
+    steps = np.arange((start_ns - origin_ns) // period_ns - 1, (stop_ns - origin_ns) // period_ns + 2)
+    instants = origin_ns + np.rint(steps * period_ns).astype(np.int64)
+    return instants[(instants >= start_ns) & (instants < stop_ns)]
+
+
+def window_means(
+    time_ns: np.ndarray, values: np.ndarray, at_ns: np.ndarray, reach: tuple[int, int], out: np.ndarray
+) -> np.ndarray:
+    """Average one station's frames around each instant, at a cost that does not grow with the overlap.
+
+    `time_ns` (frames,) and `at_ns` (windows,) are ascending, and `values` is (frames, features). The means
+    go into `out` (windows, features), zero where a window has no frame. Returns `present` (windows,).
+    """
+    first = np.searchsorted(time_ns, at_ns - reach[0], side="left")
+    stop = np.searchsorted(time_ns, at_ns + reach[1], side="right")
+    _slide(values, first, stop, out)
+    return stop > first
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _slide(values: np.ndarray, first: np.ndarray, stop: np.ndarray, out: np.ndarray) -> None:
+    width = values.shape[1]
+    scale = np.float32(_FIXED_POINT)
+    total = np.zeros(width, np.int64)
+    means = np.empty(width, np.float32)
+    tail = head = 0
+    for window in range(len(first)):
+        if first[window] >= head:
+            total[:] = 0
+            tail = head = first[window]
+        for frame in range(tail, first[window]):
+            for k in range(width):
+                total[k] -= np.int32(values[frame, k] * scale)
+        for frame in range(head, stop[window]):
+            for k in range(width):
+                total[k] += np.int32(values[frame, k] * scale)
+        tail, head = first[window], stop[window]
+        weight = 1 / (_FIXED_POINT * max(head - tail, 1))
+        for k in range(width):
+            means[k] = total[k] * weight
+        for k in range(width):
+            out[window, k] = means[k]
