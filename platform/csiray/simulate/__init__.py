@@ -1,0 +1,53 @@
+"""A multipath simulator that writes captures in the formats of the real tools, with their labels."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import NamedTuple
+
+import numpy as np
+
+from csiray import storage
+from csiray.errors import InputError
+from csiray.simulate import office
+
+__all__ = ["SCENES", "VERSION", "simulate"]
+
+# Cache keys include this, so raise it whenever the same arguments give different bytes.
+VERSION = 1
+
+
+class Scene(NamedTuple):
+    write: Callable[[str, float, np.random.Generator], None]
+    default_s: float
+    shortest_s: float
+
+
+SCENES = {
+    "office": Scene(office.write, 1200, 1),
+}
+
+
+def simulate(scene: str, out: str, *, seconds: float | None = None, seed: int = 0) -> None:
+    """Write the captures and labels of `scene` into the folder or URI `out`.
+
+    `seconds` is the labelled length of each recording. `seed` draws the room, the movements and the noise;
+    the same arguments give the same bytes. Files of the same names are replaced.
+    """
+    if scene not in SCENES:
+        raise InputError(f"There is no scene {scene!r}. Choose one of: {', '.join(SCENES)}.")
+    write, default_s, shortest_s = SCENES[scene]
+    if seconds is None:
+        seconds = default_s
+    if not isinstance(seconds, Real) or not shortest_s <= seconds < math.inf:
+        raise InputError(f"seconds is {seconds!r}. For {scene}, give a finite number from {shortest_s:g} up.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"seed is {seed!r}. Give a whole number from 0 up.")
+    if not out:
+        raise InputError("out is empty. Name the folder or URI to write into.")
+    try:
+        if storage.info(out).is_file:
+            raise InputError(f"{out}: is a file. Name a folder to write into.")
+        write(out, float(seconds), np.random.default_rng(seed))
+    except OSError as error:
+        raise InputError(f"{out}: cannot be written ({error}). Check permissions and free space.") from error
