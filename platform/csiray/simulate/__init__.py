@@ -9,7 +9,7 @@ import numpy as np
 
 from csiray import storage
 from csiray.errors import InputError
-from csiray.simulate import office
+from csiray.simulate import activity, factory, office
 
 __all__ = ["SCENES", "VERSION", "simulate"]
 
@@ -25,6 +25,8 @@ class Scene(NamedTuple):
 
 SCENES = {
     "office": Scene(office.write, 1200, 1),
+    "factory": Scene(factory.write, 1200, 1),
+    "activity": Scene(activity.write, 120, activity.SLOT_S),
 }
 
 

@@ -1,6 +1,7 @@
 """When frames are sent, and which of them arrive."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +25,11 @@ class Traffic:
     outage_s: tuple[float, float]
 
     def sent(self, seconds: float, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        """Blocks of rising send times. The blocks of all senders cover the same stretches of time."""
+        """Blocks of rising send times. The blocks of all senders cover the same stretches of time.
+
+        `rng` is left as it is, so every receiver that passes it overhears the same frames.
+        """
+        rng = deepcopy(rng)
         shape = self.jitter**-2
         until_s, end_s = -self.margin_s, seconds + self.margin_s
         pending = np.array([until_s + rng.random() / self.rate_hz])

@@ -16,7 +16,7 @@ Route = Callable[[np.ndarray], np.ndarray]
 _WANDER_TERMS = 4
 _TURN_SHARPNESS = 0.99
 _CHEST_SHARE_OF_HEIGHT = 0.65
-_ADULT_M = 1.7
+ADULT_M = 1.7
 
 
 class Wander:
@@ -71,7 +71,7 @@ def pace(lap_s: float, first_lap: float, *wanders: Wander) -> Callable[[np.ndarr
 
 def bodies(walkers: Sequence[Walker]) -> Bodies:
     """One part a walker. The shadow is wider than the body, by about the first Fresnel zone."""
-    size = np.array([walker.height_m for walker in walkers]) / _ADULT_M
+    size = np.array([walker.height_m for walker in walkers]) / ADULT_M
     return Bodies(
         positions=lambda times_s: np.stack([walker.chest(times_s) for walker in walkers], axis=1),
         cross_section_m2=0.8 * size**2,
