@@ -53,7 +53,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
 def find_recordings(data: DataConfig) -> list[Recording]:
     """The recordings below `data.root` in natural order: files that agree in all but their `{station}`."""
     root = str(data.root)
-    names = sorted((name for name in storage.walk(root) if not _is_hidden(name)), key=natural_order)
+    names = sorted((name for name in storage.walk(root) if not is_hidden(name)), key=natural_order)
     if not names:
         raise InputError(f"{root}: no such folder, or it is empty. Set data.root to the captures' folder.")
     pattern = compile_pattern(data.captures)
@@ -105,7 +105,7 @@ def fingerprint(data: DataConfig, recordings: list[Recording]) -> list[tuple[str
     return sorted((path, entry.size, entry.mtime_ns) for path, entry in used.items())
 
 
-def _is_hidden(name: str) -> bool:
+def is_hidden(name: str) -> bool:
     return any(part.startswith((".", "~$", "__MACOSX")) for part in name.split("/"))
 
 
