@@ -14,7 +14,7 @@ from csiray.simulate import activity, factory, office
 __all__ = ["SCENES", "VERSION", "simulate"]
 
 # Cache keys include this, so raise it whenever the same arguments give different bytes.
-VERSION = 1
+VERSION = 2
 
 
 class Scene(NamedTuple):

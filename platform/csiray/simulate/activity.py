@@ -96,14 +96,14 @@ def draw_subject(seconds: float, rng: np.random.Generator) -> Subject:
     """A person with one trial a slot. Each round has every activity once, in a fresh order."""
     size, usual_pace = rng.uniform(1.5, 1.9) / ADULT_M, rng.uniform(1.0, 1.25)
     spot_m = _SPOT_M + rng.uniform(-0.5, 0.5, 3) * (1, 1, 0)
-    sway = Wander(0.01, (2, 8), rng), Wander(0.01, (2, 8), rng)
+    sway = Wander(0.03, (2, 8), rng), Wander(0.03, (2, 8), rng)
     trials: list[Trial] = []
     waiting: list[str] = []
     for slot in range(int(seconds // SLOT_S)):
         waiting = waiting or rng.permutation(list(movements.MOVEMENTS)).tolist()
         start_s = round(slot * SLOT_S + rng.uniform(*_STILL_S), 2)
         trials.append(
-            Trial(waiting.pop(), start_s, usual_pace * rng.uniform(1, 1.1), rng.uniform(0, 2 * np.pi))
+            Trial(waiting.pop(), start_s, usual_pace * rng.uniform(1, 1.25), rng.uniform(0, 2 * np.pi))
         )
     return Subject(size, spot_m, sway, trials)
 

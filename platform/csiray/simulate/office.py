@@ -20,6 +20,9 @@ _ROOM_M = (6.0, 5.0, 2.7)
 _ACCESS_POINT_M = (3.0, 2.5, 1.0)
 _LANE_X_M = (1.3, 4.7)
 _LANE_IN_PICTURE = (0.166, 0.854)
+# Real channels age. Without this, one station would fingerprint the lane far better than real ones do.
+_DRIFT_M = 0.0015
+_DRIFT_PERIOD_S = (10, 90)
 _LABEL_HZ = 30
 _DETECTOR_ERROR = 0.002
 
@@ -30,7 +33,9 @@ def write(out: str, seconds: float, rng: np.random.Generator) -> None:
     bodies = walking.bodies([walker])
     senders = {}
     for number, station in enumerate(room.around(STATIONS, 0.4, (0.8, 1.3)), start=1):
-        link = Link(room.rays(station, np.array(_ACCESS_POINT_M)), bodies, esp32.RADIO.band.carrier_hz)
+        rays = room.rays(station, np.array(_ACCESS_POINT_M))
+        drifts = [walking.Wander(_DRIFT_M, _DRIFT_PERIOD_S, rng) for _ in rays]
+        link = Link(rays, bodies, esp32.RADIO.band.carrier_hz, drifts)
         sender_rng, receiver_rng = rng.spawn(2)
         sent = TRAFFIC.sent(seconds, sender_rng)
         mac = random_mac(esp32.VENDOR, number, rng)
@@ -44,7 +49,7 @@ def _walker(rng: np.random.Generator) -> walking.Walker:
     return walking.Walker(
         route=walking.to_and_fro((_LANE_X_M[0], lane_y_m), (_LANE_X_M[1], lane_y_m)),
         laps=walking.pace(rng.uniform(11, 13), rng.random(), walking.Wander(0.6, (15, 60), rng)),
-        stray=walking.Wander(0.3, (7, 40), rng),
+        stray=walking.Wander(0.25, (7, 40), rng),
         height_m=rng.uniform(1.6, 1.85),
     )
 

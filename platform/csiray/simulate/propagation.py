@@ -44,9 +44,19 @@ class Bodies:
 
 
 class Link:
-    """The paths from one transmitter to one receiver, which are the two ends of every ray."""
+    """The paths from one transmitter to one receiver, which are the two ends of every ray.
 
-    def __init__(self, rays: Sequence[Ray], bodies: Bodies, carrier_hz: float) -> None:
+    `drifts`, if given, has a function for each ray, from times to the metres by which the ray has grown.
+    """
+
+    def __init__(
+        self,
+        rays: Sequence[Ray],
+        bodies: Bodies,
+        carrier_hz: float,
+        drifts: Sequence[Callable[[np.ndarray], np.ndarray]] = (),
+    ) -> None:
+        self._drifts = drifts
         self._bodies = bodies
         self._wavelength_m = LIGHT_M_S / carrier_hz
         self._ends = rays[0].corners[[0, -1]]
@@ -68,14 +78,14 @@ class Link:
             self._ray_of_leg,
         )
         fixed = self._gains * np.exp(loss_db.T * np.float32(-np.log(10) / 20))
+        lengths_m = np.tile(self._lengths_m, (len(times_s), 1))
+        for ray, drift in enumerate(self._drifts):
+            lengths_m[:, ray] += drift(times_s)
 
         out_m, back_m = (_norm(positions - end) for end in self._ends)
         spreading_m2 = np.maximum(out_m, _NEAR_FIELD_M) * np.maximum(back_m, _NEAR_FIELD_M)
         echoes = self._wavelength_m * np.sqrt(bodies.cross_section_m2 / (4 * np.pi) ** 3) / spreading_m2
-        return Paths(
-            np.hstack([fixed, echoes]),
-            np.hstack([np.broadcast_to(self._lengths_m, fixed.shape), out_m + back_m]),
-        )
+        return Paths(np.hstack([fixed, echoes]), np.hstack([lengths_m, out_m + back_m]))
 
 
 def _norm(vectors: np.ndarray) -> np.ndarray:

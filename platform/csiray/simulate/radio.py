@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
+from scipy.special import ndtri
 
 from csiray.simulate.ofdm import SPACING_HZ, Band, response
 from csiray.simulate.propagation import LIGHT_M_S, Link, Paths
@@ -12,6 +14,8 @@ from csiray.simulate.traffic import Traffic
 
 _GAIN_STEP_DB = 2.0
 _GAIN_ERROR_DB = 0.4
+# Noise is looked up by 16 random bits: drawing normal numbers would take half of all the simulator's time.
+_NORMAL_QUANTILES = ndtri((np.arange(2**16) + 0.5) / 2**16).astype(np.float32)
 
 
 class Frames(NamedTuple):
@@ -48,18 +52,17 @@ class Radio:
         sampling_offset_m = rng.uniform(-0.5, 0.5, (count, 1)) * LIGHT_M_S / (fft_size * SPACING_HZ)
         csi = response(Paths(paths.gains * carrier_offset, paths.lengths_m + sampling_offset_m), self.band)
         csi[:, ~occupied] = 0
-
         values = csi.view(np.float32)
+
         power = np.einsum("fk,fk->f", values, values) / occupied.sum()
         noise = power * _ratio(self.distortion_db) + _ratio(self.noise_floor_dbm - self.transmit_dbm)
-        values += rng.standard_normal(values.shape, np.float32) * _column(np.sqrt(noise / 2))
-        csi[:, ~occupied] = 0
-
         sensed_db = 10 * np.log10(power + noise) + rng.normal(0, _GAIN_ERROR_DB, count)
-        values *= _column(self.level * _ratio(-_GAIN_STEP_DB * np.rint(sensed_db / _GAIN_STEP_DB)) ** 0.5)
-        limit = 2 ** (self.bits - 1)
-        iq = np.rint(values, out=values).clip(-limit, limit - 1, out=values).astype(np.int16)
-        return np.rint(self.transmit_dbm + sensed_db).astype(np.int8), iq.reshape(count, fft_size, 2)
+        gains = self.level / np.sqrt(_ratio(_GAIN_STEP_DB * np.rint(sensed_db / _GAIN_STEP_DB)))
+        draws = rng.bit_generator.random_raw(values.size // 4).view("<u2").reshape(values.shape)
+        iq = _digitise(values, np.sqrt(noise / 2), draws, _NORMAL_QUANTILES, gains, self.bits)
+        iq = iq.reshape(count, fft_size, 2)
+        iq[:, ~occupied] = 0
+        return np.rint(self.transmit_dbm + sensed_db).astype(np.int8), iq
 
     def listen(
         self,
@@ -87,5 +90,21 @@ def _ratio(decibels: np.ndarray | float) -> np.ndarray:
     return np.power(10.0, decibels / 10)
 
 
-def _column(per_frame: np.ndarray) -> np.ndarray:
-    return per_frame.astype(np.float32)[:, None]
+@njit(cache=True)
+def _digitise(
+    values: np.ndarray,
+    sigmas: np.ndarray,
+    draws: np.ndarray,
+    quantiles: np.ndarray,
+    gains: np.ndarray,
+    bits: int,
+) -> np.ndarray:
+    """Add noise to `(frames, values)`, amplify, round and saturate. `sigmas` and `gains` are per frame."""
+    out = np.empty(values.shape, np.int16)
+    lowest, highest = np.float32(-(2 ** (bits - 1))), np.float32(2 ** (bits - 1) - 1)
+    for frame in range(len(values)):
+        sigma, gain = np.float32(sigmas[frame]), np.float32(gains[frame])
+        for i in range(values.shape[1]):
+            value = gain * (values[frame, i] + sigma * quantiles[draws[frame, i]])
+            out[frame, i] = np.int32(min(max(np.rint(value), lowest), highest))
+    return out
