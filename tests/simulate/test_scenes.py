@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 from sklearn.ensemble import ExtraTreesRegressor
 
+import csiray
 from csiray.errors import InputError
 from csiray.simulate import SCENES, simulate
 from csiray.simulate.timeline import START_UNIX_S, label_times, unix_text
@@ -102,6 +103,20 @@ def test_activity_labels_are_balanced_shuffled_and_covered(simulated, read_esp32
             assert len(set(capture.mac)) == 1
             assert_covers(host_s, starts_s[0] // 1, 31, 100)
     assert len(orders) > 1
+
+
+@pytest.mark.parametrize(
+    ("pattern", "files"), [("office/csi.csv", 1), ("factory/*.pcap", 9), ("activity/*/station*.csv", 24)]
+)
+def test_csiray_reads_every_capture_whole(pattern, files, simulated, read_esp32, read_nexmon):
+    paths = list(simulated.glob(pattern))
+    assert len(paths) == files
+    for path in paths:
+        expected, host_s = (read_nexmon if path.suffix == ".pcap" else read_esp32)(path)
+        capture = csiray.read(str(path))
+        assert (capture.rejected, capture.reboots) == ({}, 0)
+        assert np.array_equal(capture.csi[:, 0], expected.csi)
+        assert abs(capture.times_ns["host"] / 1e9 - host_s).max() < 1e-6
 
 
 @pytest.mark.parametrize("scene", SCENES)
