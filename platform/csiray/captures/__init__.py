@@ -7,6 +7,7 @@ from csiray.captures.index import CaptureIndex, index_capture
 from csiray.captures.layout import Layout, Link, choose_layout
 from csiray.captures.options import Options
 from csiray.captures.records import NO_TIME, Reader, Scan, Shape, mac_name, mac_number, new_records
+from csiray.captures.stream import StreamDecoder
 
 __all__ = [
     "NO_TIME",
@@ -19,6 +20,7 @@ __all__ = [
     "Reader",
     "Scan",
     "Shape",
+    "StreamDecoder",
     "choose_layout",
     "index_capture",
     "mac_name",

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -39,9 +39,9 @@ class Container:
             return alike[0]
         raise InputError(f"has no {'column' if self.is_table else 'variable'} {wanted!r}. {self._choices()}")
 
-    def select(self, variable: str | None, without: str | None = None) -> np.ndarray:
-        """One variable, or table columns side by side. `without` names one that is never the default."""
-        others = {name: array for name, array in self.variables.items() if name != without}
+    def select(self, variable: str | None, without: Collection[str | None] = ()) -> np.ndarray:
+        """One variable, or table columns side by side. `without` names those that are not CSI."""
+        others = {name: array for name, array in self.variables.items() if name not in without}
         if variable is None:
             names = self._default(others)
         elif self.is_table and (span := re.fullmatch(r"(-?\d*):(-?\d*)", variable)):

@@ -9,7 +9,7 @@ from numba import njit
 
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 # For small functions that only other compiled functions call.
-inner = njit(forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+inner = njit(forceinline=True, error_model="numpy")
 # For loops that take a compiled function as an argument: unless inlined, their callers cannot be cached.
 template = njit(inline="always")
 

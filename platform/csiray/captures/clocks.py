@@ -20,6 +20,8 @@ _HOST_DISORDER_NS = 60 * _SECOND
 _LONELY_NS = 60 * _SECOND
 # A step back is a wrap if that makes it a step forward of at most this.
 _WRAP_GAP_NS = 300 * _SECOND
+# Drivers can deliver stale frames this late. A reboot would have set the clock back by most of its value.
+_STALE_NS = 10 * _SECOND
 # Nobody knows how long a reboot took. The new uptime stands in for it, up to this.
 _REBOOT_GAP_NS = 10 * _SECOND
 
@@ -81,7 +83,7 @@ def _follow(
                 step = forward - wrap_ns
             elif step >= 0 or forward <= _WRAP_GAP_NS:
                 step = forward
-            else:
+            elif -step > min(_STALE_NS, now // 4):
                 step = min(max(now, disorder_ns), _REBOOT_GAP_NS)
                 state[4] += 1
         times[i] = state[2] + step

@@ -28,6 +28,14 @@ OCCUPIED_HE = {
     80: mirrored((3, 500)),
     160: mirrored((12, 509), (515, 1012)),
 }
+# By |k|.
+PILOTS = {20: (7, 21), 40: (11, 25, 53), 80: (11, 39, 75, 103), 160: (25, 53, 89, 117, 139, 167, 203, 231)}
+PILOTS_HE: dict[int, tuple[int, ...]] = {
+    20: (22, 48, 90, 116),
+    40: (10, 36, 78, 104, 144, 170, 212, 238),
+    80: (24, 92, 158, 226, 266, 334, 400, 468),
+}
+PILOTS_HE[160] = tuple(512 + sign * k for sign in (-1, 1) for k in PILOTS_HE[80])
 
 
 def fft_order(subcarriers: Iterable[int], bins: int) -> dict[int, int]:

@@ -26,7 +26,7 @@ from csiray.errors import InputError
 _DECOMPRESSORS: dict[bytes, Callable[[Any], Callable[[int], bytes]]] = {
     rb"\x1f\x8b\x08": lambda file: gzip.GzipFile(fileobj=file, mode="rb").read1,
     rb"BZh[1-9]": lambda file: bz2.BZ2File(file).read1,
-    rb"\xfd7zXZ\x00": lambda file: lzma.LZMAFile(file).read1,
+    rb"\xfd7zXZ\x00": lambda file: lzma.LZMAFile(file).read1,  # noqa: SIM115
     rb"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(file, "zstd").read,
 }
 _UTF_16 = re.compile(rb"(\xff\xfe|\xfe\xff)(?!\xbb)")

@@ -99,6 +99,6 @@ def settle(
 
 
 def holds_records(items: np.ndarray) -> bool:
-    """Whether a file without a magic number is of the format walked: it opens with a record, or has several."""
+    """Whether a file is of the format walked: it opens with a record, or has several."""
     records = np.flatnonzero(items[:, 1] <= UNSUPPORTED)
     return len(records) >= 3 or (len(records) > 0 and DAMAGED not in items[: records[0], 1])

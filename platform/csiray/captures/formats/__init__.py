@@ -3,12 +3,23 @@
 import re
 from pkgutil import resolve_name
 
-from csiray.captures.formats import esp32, intel, nexmon
+from csiray.captures.formats import array, atheros, esp32, feitcsi, intel, nexmon
 from csiray.captures.records import Reader
 from csiray.errors import InputError
 
 # In the order of trial: formats with a magic number, then those that must be searched for.
-READERS = {reader.name: reader for reader in (nexmon.READER, esp32.READER, intel.READER)}
+READERS = {
+    reader.name: reader
+    for reader in (
+        nexmon.READER,
+        array.READER,
+        esp32.READER,
+        intel.READER,
+        atheros.READER,
+        feitcsi.READER,
+        array.TEXT_READER,
+    )
+}
 
 _REFUSED = {
     rb".{4}\x15\x03\x15\x20": (

@@ -40,7 +40,7 @@ _REFUSALS = {
         "comes from ESP32-CSI-Tool compiled to print amplitude or phase, and does not say which. "
         "Record raw CSI, or save the values as a table and read that."
     ),
-    "packed_12_bit": "has ESP32-C5 rows of raw 12-bit words. Record without forcing the legacy training field.",
+    "packed_12_bit": "has ESP32-C5 rows of raw 12-bit words. Record HT or HE frames instead.",
     "unsupported_length": (
         "has ESP32 rows of {} values, a length whose subcarrier order is not known. "
         "Save the values as a table and read that."

@@ -42,7 +42,7 @@ def _separator_at(data: np.ndarray, at: int, stop: int) -> int:
     while at < stop and (u8(data, at) == QUOTE or u8(data, at) == SPACE):
         at += 1
     byte = u8(data, at) if at < stop else 0
-    return byte if byte == COMMA or byte == SEMICOLON or byte == TAB or byte == BAR else 0
+    return byte if byte in (COMMA, SEMICOLON, TAB, BAR) else 0
 
 
 @inner
@@ -114,7 +114,7 @@ def parse(
             if byte == separator and not quoted:
                 column = min(column + 1, MOST_COLUMNS)
                 starts[column], fresh = at + 1, True
-            elif byte == LF or byte == CR:
+            elif byte in (LF, CR):
                 break
             elif byte == QUOTE:
                 quoted = not quoted
@@ -146,7 +146,7 @@ def parse(
             at += 1
         starts[column + 1] = at + 1
         columns, cut = column + 1, at == size
-        if at < size and (u8(data, at) == LF or u8(data, at) == CR):
+        if at < size and u8(data, at) in (LF, CR):
             at += 1
 
         if listed < 0 and marker >= 0 and not broken:

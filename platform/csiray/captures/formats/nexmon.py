@@ -3,6 +3,7 @@
 The payload is an 18-byte header, then 64, 128 or 256 words in FFT order.
 """
 
+import struct
 from functools import lru_cache
 from typing import Any
 
@@ -34,6 +35,9 @@ _ALL_HEADER_BYTES = 28 + 20 + _IP_UDP_BYTES + _CSI_HEADER_BYTES
 _LONGEST_TRAILER_BYTES = 240
 # A shape's key: core in bits 0..2, stream in 3..5, then these.
 _WIDTH_SHIFT, _NEW_HEADER_SHIFT, _CHIP_SHIFT = 6, 9, 10
+
+# A scan's state is the container variant and its interfaces: here, little-endian pcap in nanoseconds.
+DATAGRAM_STATE = (0, ((10**9, 0),))
 
 _REFUSALS = {
     "unsupported": (
@@ -168,6 +172,16 @@ def _scan(data: np.ndarray, final: bool, state: Any, options: Options) -> Scan:
         records = records[known]
     state = variant, tuple(map(tuple, interfaces[interfaces[:, 0] > 0].tolist()))
     return Scan(records, shapes, data, consumed, rejected, state, refusal)
+
+
+def is_payload(datagram: bytes) -> bool:
+    return datagram[:2] == MAGIC.to_bytes(2, "little") and _CSI_HEADER_BYTES <= len(datagram) < 1 << 15
+
+
+def as_pcap_record(datagram: bytes, time_ns: int) -> bytes:
+    """A UDP payload as tcpdump would have saved it, to be scanned with DATAGRAM_STATE."""
+    packet = struct.pack(">B8xB12xHH2x", 0x45, 17, PORT, 8 + len(datagram)) + datagram
+    return struct.pack("<4I", *divmod(time_ns, 10**9), len(packet), len(packet)) + packet
 
 
 READER = Reader("nexmon", lambda head: pcap.variant_of(head) is not None, _scan)

@@ -39,11 +39,11 @@ def measure(data: np.ndarray, at: int, variant: int) -> tuple[int, int]:
             return DAMAGED, 0
         if first == _PACKET:
             return (NOT_CSI, length) if length >= 32 else (DAMAGED, 0)
-        if first == _SECTION or first == _INTERFACE:
+        if first in (_SECTION, _INTERFACE):
             return HEADER, length
         return (COMPANION, length) if 0 < first <= 0xBAD else (DAMAGED, 0)
     # A file header can also stand in the middle, where captures were concatenated.
-    if (first == _MICROSECONDS or first == _NANOSECONDS) and u16(data, at + 4, big) == 2:
+    if first in (_MICROSECONDS, _NANOSECONDS) and u16(data, at + 4, big) == 2:
         return HEADER, 24
     stored, original = u32(data, at + 8, big), u32(data, at + 12, big)
     return (NOT_CSI, 16 + stored) if 0 < stored <= original <= _LONGEST_PACKET_BYTES else (DAMAGED, 0)

@@ -15,7 +15,7 @@ TAB, LF, CR, SPACE, QUOTE, PLUS, COMMA, MINUS, DOT, SLASH, ZERO, COLON, SEMICOLO
 
 def _table(characters: bytes) -> np.ndarray:
     """For each byte its position in `characters`, or -1."""
-    table = np.full(256, -1, np.int8)
+    table = np.full(256, -1, np.int64)
     table[list(characters)] = np.arange(len(characters))
     return table
 
@@ -139,27 +139,26 @@ def time_ns(data: np.ndarray, start: int, stop: int, unit_ns: int) -> int:
 
 @inner
 def number_list(data: np.ndarray, at: int, stop: int, out: np.ndarray, first: int) -> tuple[int, int]:
-    """Parse int16 values into out[first:], up to a closing bracket. Returns their count, or -1, and its place.
+    """Parse int16 values into out[first:], up to a closing bracket. Returns their count, or -1, and the end.
 
     Most of a capture's bytes pass through this loop. The lengths of the numbers cannot be predicted,
-    so it works by masks and has no branch on them.
+    so it works by masks (0 or -1) and has no branch on them.
     """
-    count, value, sign, after_digit, after_minus, faults = first, 0, 0, 0, 0, 0
+    count, value, sign, after_digit, after_minus, misplaced, magnitudes = first, 0, 0, 0, 0, 0, 0
     while at < stop:
-        code = np.int64(_IN_LIST[u8(data, at)])
+        code = int(_IN_LIST[u8(data, at)])
         if code < 0:
             break
-        digit, minus = (code - 10) >> 63, -np.int64(code == 10)
-        count += after_digit & ~digit & 1
+        digit, minus = (code - 10) >> 63, -int(code == 10)
+        count -= after_digit & ~digit
         value = (value * 10 + code) & digit
         sign = sign & digit | minus
         out[np.uint64(count)] = (value ^ sign) - sign
-        faults |= (
-            (value + sign) >> 15 & digit & ~((value - 1) >> 63) | minus & after_digit | after_minus & ~digit
-        )
+        magnitudes |= value
+        misplaced |= minus & after_digit | after_minus & ~digit
         after_digit, after_minus = digit, minus
         at += 1
-    if faults or after_minus or at == stop or u8(data, at) != CLOSE:
+    if misplaced or after_minus or magnitudes >> 15 or at == stop or u8(data, at) != CLOSE:
         return -1, at
     return count - after_digit - first, at
 
