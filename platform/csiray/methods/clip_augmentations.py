@@ -35,6 +35,24 @@ def random_erasing(
     return clips.masked_fill(rows[:, None, :, None] & columns[:, None, None, :], 0)
 
 
+def time_warp(clips: Tensor, generator: torch.Generator, shift: float = 0.1, stretch: float = 0.1) -> Tensor:
+    """Play each clip earlier or later and faster or slower: people differ in when and how fast they move.
+
+    The shift is up to `shift` of the length, in whole steps. The speed lies between 1 / (1 + stretch) and
+    1 + stretch, about the middle of the clip. Past either end the edge frame repeats, as in a still room.
+    """
+    times = clips.shape[2]
+    offset, speed = (_between(draw, -1, 1)[:, None] for draw in _uniform(clips, generator, 2))
+    middle = (times - 1) / 2
+    steps = torch.arange(times, device=clips.device)
+    source = (steps - middle) * (1 + stretch) ** speed + middle + (offset * shift * times).round()
+    source = source.clamp(0, times - 1)[:, None, :, None]
+    before, after = (
+        clips.gather(2, step.long().expand_as(clips)) for step in (source.floor(), source.ceil())
+    )
+    return torch.lerp(before, after, source.frac().to(clips.dtype))
+
+
 def _uniform(clips: Tensor, generator: torch.Generator, count: int) -> tuple[Tensor, ...]:
     """`count` vectors of one draw in [0, 1) per clip."""
     draws = torch.rand(len(clips), count, generator=generator)

@@ -13,9 +13,9 @@ INITIAL_RATE_RANGE = (1.0, 16.0)
 
 
 class Mamba2(nn.Module):
-    """Projection, short causal convolution, selective scan and gated RMS norm: (batch, length, width) in and out.
+    """Projection, short causal convolution, selective scan and gated RMS norm, on (batch, length, width).
 
-    Parameters are named as in published Mamba-2 checkpoints, so a layer of theirs with one group loads as it is.
+    Parameters are named as in `transformers`, so the weights of its layer with one group load as they are.
     """
 
     def __init__(

@@ -6,9 +6,12 @@ Stride = tuple[int, int]
 
 
 def convolution(in_channels: int, out_channels: int, size: int, stride: Stride = (1, 1)) -> nn.Sequential:
-    """A padded convolution and its batch normalisation."""
+    """A padded convolution and its batch normalisation.
+
+    The weights keep PyTorch's default initialisation. Under batch normalisation the effective learning rate
+    goes as 1 / |weight|^2, and He's larger weights leave short schedules at the paper's rate undertrained.
+    """
     layer = nn.Conv2d(in_channels, out_channels, size, stride, padding=size // 2, bias=False)
-    nn.init.kaiming_normal_(layer.weight, mode="fan_out", nonlinearity="relu")
     return nn.Sequential(layer, nn.BatchNorm2d(out_channels))
 
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 class SimAM(nn.Module):
     """Weigh each position by how far it stands out in its own channel and sample.
 
-    With d = (x - mean(x))^2 over the n positions, y = x * sigmoid(d / (4 * (sum(d) / (n - 1) + floor)) + 1/2).
+    With d = (x - mean(x))^2 at n positions, y = x * sigmoid(d / (4 * (sum(d) / (n - 1) + floor)) + 1/2).
     `variance_floor` is the authors' lambda. Shapes are (batch, channels, time, subcarriers).
     """
 

@@ -57,9 +57,8 @@ class WiCSNet(nn.Module):
     def embed(self, clips: Tensor) -> Tensor:
         """The pooled features, (batch, embedding_width)."""
         if clips.ndim != 4 or clips.shape[1] != self.in_channels:
-            raise ValueError(
-                f"Clips must have shape (batch, {self.in_channels}, time, subcarriers), not {tuple(clips.shape)}."
-            )
+            expected = f"(batch, {self.in_channels}, time, subcarriers)"
+            raise ValueError(f"Clips must have shape {expected}, not {tuple(clips.shape)}.")
         features = self.layer1(self.pool(self.stem(clips)))
         features = self.simam(self.layer2(features))
         features = self.cs_ssd(self.layer3(features))
