@@ -1,6 +1,6 @@
 """Time one CPU training step of Wi-CSNet: the product's settings beside plain eager fp32.
 
-    python benchmarks/wicsnet_step.py [--batch 32] [--shape 3 197 60] [--threads 1]
+    python benchmarks/wicsnet_step.py [--batch 32] [--shape 3 197 60] [--threads 1] [--cpu-time]
 
 All variants start from the same weights, take the same batch and the chunked scan, and take turns, so that
 a busy machine slows them alike.
@@ -26,7 +26,7 @@ def training_step(
     """A function that takes one SGD step on its own copy of the model, and returns the loss."""
     layout = torch.channels_last if channels_last else torch.contiguous_format
     model = copy.deepcopy(model).to(memory_format=layout)
-    optimiser = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
+    optimiser = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9, fused=channels_last)
 
     def step() -> float:
         optimiser.zero_grad()
@@ -49,6 +49,7 @@ def main() -> None:
     parser.add_argument("--width", type=int, default=64)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--cpu-time", action="store_true", help="count processor time, for a busy machine")
     options = parser.parse_args()
 
     torch.set_num_threads(options.threads)
@@ -64,15 +65,18 @@ def main() -> None:
     else:
         print("This processor has no bf16 instructions, so training stays in fp32.")
 
+    clock = time.process_time if options.cpu_time else time.perf_counter
     first_losses = {name: step() for name, step in steps.items()}
     seconds: dict[str, list[float]] = {name: [] for name in steps}
     for _ in range(options.rounds):
         for name, step in steps.items():
-            start = time.perf_counter()
+            start = clock()
             step()
-            seconds[name].append(time.perf_counter() - start)
+            seconds[name].append(clock() - start)
 
-    print(f"torch {torch.__version__}, {options.threads} thread(s), input {tuple(batch[0].shape)}")
+    print(
+        f"torch {torch.__version__}, {options.threads} thread(s), {tuple(batch[0].shape)}, {clock.__name__}"
+    )
     print(f"{'':22}{'median s':>10}{'least':>8}{'most':>8}{'speed-up':>10}{'first loss':>12}")
     plain = statistics.median(seconds["plain eager fp32"])
     for name, times in seconds.items():

@@ -86,7 +86,7 @@ def test_with_everything_off_it_is_resnet18():
     for ours, name in zip(model.parameters(), resnet_order(oracle), strict=False):
         oracle.get_parameter(name).data.copy_(ours.data.add_(0.1 * torch.randn_like(ours)))
     clips = torch.randn(4, 3, 70, 40)
-    torch.testing.assert_close(model.embed(clips), oracle(clips).pooler_output.flatten(1))
+    torch.testing.assert_close(model.embed(clips), oracle(clips.mT).pooler_output.flatten(1))
 
 
 def resnet_order(oracle):

@@ -5,13 +5,25 @@ from torch import Tensor, nn
 Stride = tuple[int, int]
 
 
+class TimeLast(nn.Sequential):
+    """Run layers on a (batch, channels, subcarriers, time) view of the features, and view the result back.
+
+    CPU convolutions work along the last axis, and by layer 4 only two subcarriers are left. With time there
+    instead, that layer is nearly three times as fast in bf16. The views cost nothing, and one `TimeLast`
+    after another keeps the memory in that order.
+    """
+
+    def forward(self, features: Tensor) -> Tensor:
+        return super().forward(features.transpose(2, 3)).transpose(2, 3)
+
+
 def convolution(in_channels: int, out_channels: int, size: int, stride: Stride = (1, 1)) -> nn.Sequential:
-    """A padded convolution and its batch normalisation.
+    """A padded convolution and its batch normalisation, for use inside `TimeLast`.
 
     The weights keep PyTorch's default initialisation. Under batch normalisation the effective learning rate
     goes as 1 / |weight|^2, and He's larger weights leave short schedules at the paper's rate undertrained.
     """
-    layer = nn.Conv2d(in_channels, out_channels, size, stride, padding=size // 2, bias=False)
+    layer = nn.Conv2d(in_channels, out_channels, size, stride[::-1], padding=size // 2, bias=False)
     return nn.Sequential(layer, nn.BatchNorm2d(out_channels))
 
 
@@ -30,8 +42,6 @@ class BasicBlock(nn.Module):
         return residual.add_(self.shortcut(features)).relu_()
 
 
-def stage(in_channels: int, out_channels: int, stride: Stride) -> nn.Sequential:
+def stage(in_channels: int, out_channels: int, stride: Stride) -> TimeLast:
     """One of ResNet18's four layers: two blocks, of which the first is strided."""
-    return nn.Sequential(
-        BasicBlock(in_channels, out_channels, stride), BasicBlock(out_channels, out_channels)
-    )
+    return TimeLast(BasicBlock(in_channels, out_channels, stride), BasicBlock(out_channels, out_channels))

@@ -17,7 +17,7 @@ class SimAM(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         positions = features.shape[2] * features.shape[3]
-        deviation = (features - features.mean((2, 3), keepdim=True)).square()
-        # A mean cannot overflow fp16 as a sum can. One position has no deviation, whatever the divisor.
-        variance = deviation.mean((2, 3), keepdim=True) * (positions / max(positions - 1, 1))
+        # The gradient of `mean` is written out in its own memory order, and adding to it is then slow.
+        deviation = (features - features.sum((2, 3), keepdim=True) / positions).square()
+        variance = deviation.sum((2, 3), keepdim=True) / max(positions - 1, 1)
         return features * torch.sigmoid(deviation * (0.25 / (variance + self.variance_floor)) + 0.5)

@@ -4,7 +4,7 @@ from torch import Tensor, nn
 
 from csiray.kernels import Backend
 from csiray.models.cs_ssd import CrossScanSSD
-from csiray.models.resnet import convolution, stage
+from csiray.models.resnet import TimeLast, convolution, stage
 from csiray.models.simam import SimAM
 
 
@@ -40,9 +40,9 @@ class WiCSNet(nn.Module):
         early_stride = (1, 2) if asymmetric else (2, 2)
         self.in_channels = in_channels
         self.embedding_width = 8 * width
-        self.stem = convolution(in_channels, width, 7, early_stride)
+        self.stem = TimeLast(*convolution(in_channels, width, 7, early_stride))
         # ReLU commutes with a maximum, and after the pooling it has a quarter as much to do.
-        self.pool = nn.Sequential(nn.MaxPool2d(3, stride=2, padding=1), nn.ReLU(inplace=True))
+        self.pool = TimeLast(nn.MaxPool2d(3, stride=2, padding=1), nn.ReLU(inplace=True))
         self.layer1 = stage(width, width, (1, 1))
         self.layer2 = stage(width, 2 * width, early_stride)
         self.simam = SimAM() if simam else nn.Identity()
