@@ -91,6 +91,17 @@ def find_recordings(data: DataConfig) -> list[Recording]:
     return recordings
 
 
+def station_in_name(pattern: str, path: str) -> str | None:
+    """The `{station}` of a new file, if the end of its path is named as the pattern has it."""
+    parts = pattern.replace("\\", "/").split("/")
+    first = next((at for at, part in enumerate(parts) if "{station}" in part), None)
+    if first is None:
+        return None
+    tail = "/".join(path.replace("\\", "/").split("/")[first - len(parts) :])
+    match = compile_pattern("/".join(parts[first:])).fullmatch(tail)
+    return match and match["station"]
+
+
 def fingerprint(data: DataConfig, recordings: list[Recording]) -> list[tuple[str, int, int]]:
     """The path, size and modification time of every file that the recordings use."""
     root = str(data.root)
@@ -102,7 +113,11 @@ def fingerprint(data: DataConfig, recordings: list[Recording]) -> list[tuple[str
             used[path] = entry
         else:
             used |= {storage.join(path, name): entry for name, entry in storage.walk(path).items()}
-    return sorted((path, entry.size, entry.mtime_ns) for path, entry in used.items())
+    if data.clip and data.clip.loader:
+        # A loader finds its own label files, which are of the same type as the captures.
+        extensions = {entry.extension for entry in used.values()}
+        used |= {path: entry for path, entry in files.items() if entry.extension in extensions}
+    return sorted((storage.relative(path, root), file.size, file.mtime_ns) for path, file in used.items())
 
 
 def is_hidden(name: str) -> bool:
