@@ -2,7 +2,8 @@
 
 import re
 
-_MISSING = {"", "-", "--", "\u2013", "\u2014", "?", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null"}
+_MISSING = {"", "-", "--", "\u2013", "\u2014", "?", "na", "n/a", "<na>", "nan", "-nan", "nat", "null"}
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])", re.IGNORECASE)
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _DATE = re.compile(
     rf"(\d+:\d\d|\d+[-/.] ?\d+[-/.] ?\d|\d{{8}}[t_ -]\d"
@@ -21,7 +22,7 @@ NUMBER = {
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING
+    return cell.lower() in _MISSING or bool(_SPREADSHEET_ERROR.fullmatch(cell))
 
 
 def is_missing_number(cell: str) -> bool:

@@ -16,7 +16,7 @@ from csiray.features.windows import NS_PER_S
 CLOCK = re.compile(r"(\d+):([0-5]\d)(?::([0-5]\d))?(?:[.,](\d+))?( ?[ap]m)?", re.IGNORECASE)
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_FRACTION = re.compile(r"(?:(?<=:\d\d)|(?<=T\d{6}))[.,](\d+)|(?<=[ T]\d\d:\d\d:\d\d):(\d{3})\b")
+_FRACTION = re.compile(r"(?:(?<=:\d\d)|(?<=\d{6}))[.,](\d+)|(?<=[ T]\d\d:\d\d:\d\d):(\d{3})\b")
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d),?")
 _NAMED_OFFSET = re.compile(r"(?:UTC|GMT)(?=[-+]\d)", re.IGNORECASE)
 _SET_FORMAT = "Set data.labels.date_format, for example to '%d/%m/%Y %H:%M:%S.%f'."

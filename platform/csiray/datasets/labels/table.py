@@ -10,6 +10,7 @@ from csiray.datasets.labels.cells import is_missing_number, is_value, words
 from csiray.datasets.labels.grids import SAMPLE_ROWS, Row, read_grid
 from csiray.errors import InputError
 
+_DIGITS = re.compile(r"\d{5}|\d[.:]\d")
 _UNITS = {"s", "sec", "ms", "us", "ns", "m", "cm", "mm", "px", "deg", "rad", "utc"}
 
 
@@ -61,7 +62,7 @@ def read_table(path: str, config: LabelsConfig) -> Table:
     rows = [row for row in rows if row.line > (header.line if header else 0) and not _is_comment(row)]
     # Loggers that append to a file write the header again.
     rows = [row for row in rows if not header or row.cells != header.cells]
-    inside = [number for number, row in enumerate(rows) if not _is_caption(row, numeric[0])]
+    inside = [number for number, row in enumerate(rows) if not _is_caption(row, numeric)]
     rows = rows[inside[0] : inside[-1] + 1] if inside else []
     if not rows:
         raise InputError(f"{path}: has a header and no rows. Add the labels.")
@@ -92,7 +93,7 @@ def _usual_width(rows: list[Row]) -> int:
 
 def _numeric_columns(rows: list[Row]) -> list[int]:
     """The columns that hold values in most of the later rows, which are past any title."""
-    rows = rows[len(rows) // 2 :]
+    rows = rows[len(rows) // 3 :]
     columns = range(max((len(row.cells) for row in rows), default=0))
     filled = [sum(at < len(row.cells) and is_value(row.cells[at]) for row in rows) for at in columns]
     return [at for at in columns if 2 * filled[at] > len(rows)]
@@ -104,7 +105,7 @@ def _find_header(rows: list[Row], numeric: list[int]) -> Row | None:
     run = 0
     for row in rows:
         named = [at for at in numeric if at < len(row.cells) and not is_missing_number(row.cells[at])]
-        if any(map(is_value, row.cells)):
+        if any(map(is_value, row.cells)) or any(_DIGITS.search(row.cells[at]) for at in named):
             # One row of values may be part of a title, such as the date of an export.
             run += len(named) > 0 and all(is_value(row.cells[at]) for at in named) and len(row.cells) > 1
             if run == 2:
@@ -119,7 +120,9 @@ def _find_header(rows: list[Row], numeric: list[int]) -> Row | None:
     return header if header and any(row.line > header.line for row in rows) else None
 
 
-def _is_caption(row: Row, first_numeric: int) -> bool:
-    """Whether a row above or below the data is a title or a total: it has words where values belong."""
-    cell = row.cells[min(first_numeric, len(row.cells) - 1)] or row.cells[_indent(row)]
-    return not is_value(cell) and not re.match(r"[-+]?\d\S*$", cell)
+def _is_caption(row: Row, numeric: list[int]) -> bool:
+    """Whether a row above or below the data is a title or a total, as opposed to a damaged row of data."""
+    cell = row.cells[min(numeric[0], len(row.cells) - 1)] or row.cells[_indent(row)]
+    if is_value(cell) or is_missing_number(cell) or cell.lower().lstrip("+-") in ("inf", "infinity"):
+        return len(row.cells) == 1
+    return len(row.cells) <= max(numeric[-1], 1) or not re.search(r"\d", cell)

@@ -24,6 +24,8 @@ UNIT_WORDS = {
 # The years 1979 to 2096. The range spans less than a factor of 1000, so a Unix time shows its unit.
 _UNIX_NS = (3 * 10**17, 4 * 10**18)
 _COMPACT_DATE = re.compile(r"20\d{12}(\.\d+)?")
+# The years 2000 to 2099, as a spreadsheet saves a date whose cell is formatted as a number.
+_SPREADSHEET_DAYS = (36_526, 73_051)
 _LONGEST_S = 86_400
 _WIDEST_STEP_S = 10
 
@@ -60,9 +62,12 @@ def _unit(column: Cells, values: list[Decimal], config: LabelsConfig, sampled: b
     named = next((UNIT_WORDS[word] for word in reversed(words(column.name)) if word in UNIT_WORDS), None)
     if unit := named or _unix_unit(median_low(values)):
         return unit
+    last = max(row for row, text in enumerate(column.texts) if not is_missing_number(text))
+    extent = max(values) - min(values)
+    if _SPREADSHEET_DAYS[0] <= min(values) < _SPREADSHEET_DAYS[1] and extent < 1:
+        column.fail(last, "looks like a spreadsheet's day number. Save it as a date, or set time_unit to s.")
     steps = [later - earlier for earlier, later in pairwise(sorted(set(values)))]
     too_slow = sampled and steps and median_low(steps) >= _WIDEST_STEP_S
-    if too_slow or max(values) - min(values) > _LONGEST_S:
-        last = max(row for row, text in enumerate(column.texts) if not is_missing_number(text))
+    if too_slow or extent > _LONGEST_S:
         column.fail(last, "does not show its unit. Set data.labels.time_unit to s, ms, us or ns.")
     return _NS["s"]
