@@ -34,7 +34,11 @@ class Loader:
     def trials(self, file: Origin) -> Sequence[np.ndarray]:
         """The arrays in a file that each make a clip, as `frames` takes them."""
         with open_plain(file) as stream:
-            return [load(stream).select(self.array.variable)]
+            container = load(stream)
+            timed = [name for name in container.variables if "time" in name.lower()]
+            if container.is_table and timed and self.array.variable is None:
+                raise InputError(f"has the column {timed[0]!r}. Set data.array.time, or data.array.variable.")
+            return [container.select(self.array.variable)]
 
     def classes(self, recording: Recording) -> Sequence[str | None]:
         """The class of each trial of a recording, or None for one that has none."""

@@ -20,5 +20,5 @@ def find_loader(data: DataConfig, recordings: list[Recording]) -> Loader | None:
     assert data.clip is not None
     timed = data.labels or data.clip.rate_hz or (data.array and data.array.time is not None)
     suffix = recordings[0].captures[0].path.partition("?")[0].rpartition(".")[2].lower()
-    plain = data.array is not None or suffix in ("mat", "npy", "npz")
+    plain = data.array is not None or suffix in ("mat", "npy", "npz", "h5", "parquet")
     return make_loader(data.array, data.clip) if data.clip.loader or (plain and not timed) else None

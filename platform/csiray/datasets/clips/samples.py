@@ -131,6 +131,8 @@ def length_notes(lengths: Sequence[tuple[str, int]], config: ClipConfig) -> list
     )
     short = [name for name, frames in lengths if not is_long_enough(frames, config)]
     counts = [frames for _, frames in lengths]
+    if not fates:
+        return []
     notes = [
         f"Trials have {min(counts)} to {max(counts)} frames; to make {config.length}, {fates['cut']} are cut "
         f"and {fates['padded'] - len(short)} hold their last frame"
