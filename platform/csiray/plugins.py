@@ -2,7 +2,7 @@
 
 import pkgutil
 from collections.abc import Mapping
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from csiray.errors import InputError, suggest
 
@@ -15,9 +15,11 @@ def lookup(table: Mapping[str, Entry], name: str, kind: str) -> Entry:
         return table[name.lower()]
     if ":" not in name:
         raise InputError(f"Unknown {kind} {name!r}. {suggest(name, table)}")
+    return load_object(name, kind)
+
+
+def load_object(name: str, kind: str) -> Any:
     try:
         return pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(
-            f"Cannot load the {kind} {name!r}: {error}. Put its module on PYTHONPATH."
-        ) from error
+        raise InputError(f"Cannot load the {kind} {name!r}: {error}. Put its module on PYTHONPATH.") from error

@@ -36,6 +36,11 @@ def join(path: PathLike, *parts: str) -> str:
     return "/".join([base.rstrip("/"), *parts]) + mark + query
 
 
+def relative(path: PathLike, folder: PathLike) -> str:
+    """The part of `path` below `folder`."""
+    return resolve(path)[1].removeprefix(resolve(folder)[1]).lstrip("/")
+
+
 @lru_cache
 def _filesystem(root_uri: str) -> tuple[fs.FileSystem, str]:
     return fs.FileSystem.from_uri(root_uri)
@@ -128,6 +133,20 @@ def read_versioned(path: PathLike, newest: int) -> dict[str, Any]:
 
 def write_json(path: PathLike, value: Any) -> None:
     write_bytes(path, json.dumps(value, indent=1).encode())
+
+
+def read_table(path: PathLike) -> pa.Table:
+    from pyarrow import parquet
+
+    with open_input(path) as file:
+        return parquet.ParquetFile(file).read()
+
+
+def write_table(path: PathLike, table: pa.Table) -> None:
+    from pyarrow import parquet
+
+    with open_output(path) as file:
+        parquet.write_table(table, file)
 
 
 def remove(path: PathLike) -> None:

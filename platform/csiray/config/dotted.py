@@ -1,5 +1,6 @@
 """Nested settings addressed by dotted names, such as `pretrain.learning_rate`."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -25,7 +26,7 @@ def nest(settings: Mapping[str, Any]) -> dict[str, Any]:
     return merge(*layers)
 
 
-def flatten(settings: Mapping[str, Any], *, depth: int = 2) -> dict[str, Any]:
+def flatten(settings: Mapping[str, Any], *, depth: float = math.inf) -> dict[str, Any]:
     """`{"a": {"b": 1}}` to `{"a.b": 1}`, for names of up to `depth` parts."""
     flat = {}
     for name, value in settings.items():

@@ -90,7 +90,7 @@ def _extend(values: dict[str, Any], beside: str, children: tuple[str, ...]) -> d
 def _nest_settings(values: dict[str, Any]) -> dict[str, Any]:
     """Spell dotted parameter names one way, so that layers replace each other's values."""
     sections = [name for name in ("params", "space", "grid") if isinstance(values.get(name), Mapping)]
-    return values | {name: nest(flatten(values[name])) for name in sections}
+    return values | {name: nest(flatten(values[name], depth=2)) for name in sections}
 
 
 def _parse_override(override: str) -> dict[str, Any]:

@@ -83,9 +83,9 @@ class AugmentParams(Section):
     """Station masking: the chance that a station is hidden."""
     erase_span: tuple[Share, Share] = (0.4, 0.6)
     """Random erasing of windows: the least and the most of a station's features that are erased."""
-    probability: Share = 0.5
+    probability: Share = 0.8
     """Networks: the chance that a sample is augmented in a step."""
-    copies: PositiveInt = 1
+    copies: PositiveInt = 4
     """Forests: augmented copies that are added to the training set."""
 
 
@@ -101,6 +101,8 @@ class HeadParams(Section):
     """The share of the features that a tree's node tries; by default the square root of their number."""
     leaf_size: PositiveInt = 1
     """The fewest samples in a tree's leaf."""
+    constant: Literal["mean", "center"] = "mean"
+    """What `constant` predicts: the labels' mean, or the middle of their range (for pictures, the median)."""
 
 
 class ClipParams(Section):

@@ -44,8 +44,15 @@ def _check_candidates(settings: dict[str, Any]) -> dict[str, Any]:
         if not candidates:
             raise ValueError(f"{name}: list at least one value")
         for value in (candidates.low, candidates.high) if isinstance(candidates, Range) else candidates:
-            _check_params({name: value})
+            if not name.startswith("data."):
+                _check_params({name: value})
     return settings
+
+
+def _check_space(settings: dict[str, Any]) -> dict[str, Any]:
+    if any(name.startswith("data.") for name in settings):
+        raise ValueError("a sweep cannot search `data`. Put those values in `grid`")
+    return _check_candidates(settings)
 
 
 def _listed(value: Any) -> Any:
@@ -62,7 +69,11 @@ _DOTTED = BeforeValidator(lambda value: flatten(value) if isinstance(value, dict
 _LIST = BeforeValidator(_listed)
 _DISTINCT = AfterValidator(_distinct)
 Settings = Annotated[dict[str, Any], _DOTTED, AfterValidator(_check_params)]
-Space = Annotated[dict[str, Range | list[Any]], _DOTTED, AfterValidator(_check_candidates)]
+Space = Annotated[
+    dict[str, Range | list[Any]],
+    BeforeValidator(lambda value: flatten(value, depth=2) if isinstance(value, dict) else value),
+    AfterValidator(_check_space),
+]
 Grid = Annotated[dict[str, list[Any]], _DOTTED, AfterValidator(_check_candidates)]
 
 
@@ -74,7 +85,7 @@ class MethodConfig(Section):
     space: Space = {}
     """More to search: a list of choices, or `{low, high, log}`."""
     grid: Grid = {}
-    """Values to cross. Each combination is a variant with results of its own."""
+    """Parameters or `data.` settings to cross. Each combination is a variant with results of its own."""
 
 
 class SweepConfig(Section):
@@ -107,9 +118,7 @@ class ComputeConfig(Section):
     only when there are too few to keep every worker busy."""
 
 
-Method = Annotated[
-    MethodConfig, BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)
-]
+Method = Annotated[MethodConfig, BeforeValidator(lambda value: {"name": value} if isinstance(value, str) else value)]
 
 
 class Config(Section):

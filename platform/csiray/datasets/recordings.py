@@ -68,8 +68,7 @@ def find_recordings(data: DataConfig) -> list[Recording]:
             groups[key].append((match, labels_name))
     if not groups:
         raise InputError(
-            f"{root}: no file matches data.captures {data.captures!r}. "
-            f"Its files include: {', '.join(names[:3])}."
+            f"{root}: no file matches data.captures {data.captures!r}. Its files include: {', '.join(names[:3])}."
         )
     spelled = {name.lower(): name for name in names} | {name: name for name in names}
     recordings = []
@@ -82,8 +81,7 @@ def find_recordings(data: DataConfig) -> list[Recording]:
                 name="/".join(key) or data.captures,
                 fields={name: text for name, text in match.groupdict().items() if name != "station"},
                 captures=tuple(
-                    CaptureFile(storage.join(root, file.string), file.groupdict().get("station"))
-                    for file, _ in members
+                    CaptureFile(storage.join(root, file.string), file.groupdict().get("station")) for file, _ in members
                 ),
                 labels_path=labels_name and storage.join(root, labels_name),
             )

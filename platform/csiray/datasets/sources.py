@@ -25,6 +25,8 @@ class Radio(Section):
     reader: dict[str, Any]
     """The fields of `captures.Options`."""
     offsets_s: dict[str, float]
+    pattern: str
+    """`data.captures`, by which a new file's name can tell its station."""
 
 
 @dataclass(frozen=True)
@@ -38,9 +40,7 @@ class Source:
 
     def span_ns(self, station: Station) -> tuple[int, int]:
         """The times of a station's first and last frames."""
-        spans = [
-            link.span_ns[self.clock] for mac, link in self.index.links.items() if mac in station.transmitters
-        ]
+        spans = [link.span_ns[self.clock] for mac, link in self.index.links.items() if mac in station.transmitters]
         return min(span[0] for span in spans) + self.shift_ns, max(span[1] for span in spans) + self.shift_ns
 
 
@@ -57,9 +57,7 @@ def reader_options(settings: Mapping[str, Any]) -> Options:
     return Options(**hashable)
 
 
-def find_radio(
-    data: DataConfig, recordings: Sequence[Recording], indexes: Mapping[str, CaptureIndex]
-) -> Radio:
+def find_radio(data: DataConfig, recordings: Sequence[Recording], indexes: Mapping[str, CaptureIndex]) -> Radio:
     stations = find_stations(data, recordings, indexes)
     files = [station.file for station in stations if station.file]
     for name in data.offsets_s.keys() - set(files):
@@ -79,6 +77,7 @@ def find_radio(
         clock=data.clock or ("host" if on_host else "device"),
         reader=reader_settings(data),
         offsets_s=data.offsets_s,
+        pattern=data.captures,
     )
 
 
@@ -101,9 +100,7 @@ def find_sources(
             clock = _file_clock(radio.clock, index)
             first_ns = min(link.span_ns[clock][0] for link in index.links.values())
             shift_ns = to_ns(radio.offsets_s.get(capture.station or "", 0))
-            sources.append(
-                Source(index, stations, clock, shift_ns - first_ns * (radio.clock == "first_frame"))
-            )
+            sources.append(Source(index, stations, clock, shift_ns - first_ns * (radio.clock == "first_frame")))
     if radio.clock == "device" and len(sources) > 1 and not clock_chosen:
         raise InputError(
             f"{sources[0].index.path} and {sources[1].index.path} have no wall clock to line them up. "

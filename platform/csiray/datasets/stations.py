@@ -45,9 +45,7 @@ def find_stations(
         heard[capture.station].append({mac: links[mac] for mac in links if not allowed or mac in allowed})
     if not any(any(files) for files in heard.values()):
         remedy = " from data.transmitters" if allowed else ""
-        raise InputError(
-            f"{data.root}: the captures hold no CSI frames{remedy}. Try `csiray inspect` on one."
-        )
+        raise InputError(f"{data.root}: the captures hold no CSI frames{remedy}. Try `csiray inspect` on one.")
     named = data.stations if isinstance(data.stations, dict) else {name: name for name in data.stations or ()}
     if None in heard:
         stations = _by_transmitter(named, heard[None], chosen=bool(allowed))
@@ -71,9 +69,7 @@ def _by_transmitter(named: dict[str, str], files: list[dict[str, Link]], chosen:
     return tuple(stations)
 
 
-def _by_file(
-    named: dict[str, str], heard: dict[str, list[dict[str, Link]]], chosen: bool
-) -> tuple[Station, ...]:
+def _by_file(named: dict[str, str], heard: dict[str, list[dict[str, Link]]], chosen: bool) -> tuple[Station, ...]:
     stations = []
     for name, file in (named or {file: file for file in sorted(heard, key=natural_order)}).items():
         if file not in heard:
@@ -81,9 +77,7 @@ def _by_file(
         files = heard[file]
         macs = sorted({mac for links in files for mac in links})
         if not macs:
-            raise InputError(
-                f"Station {file!r} has no frames in any recording. Leave it out of data.stations."
-            )
+            raise InputError(f"Station {file!r} has no frames in any recording. Leave it out of data.stations.")
         kept = macs if chosen else _steady(files, "data.transmitters")
         if not chosen and len(kept) > 1:
             raise InputError(

@@ -88,6 +88,10 @@ class Samples:
         return Samples(**{name: values[rows] for name, values in vars(self).items()})
 
 
+def dataset_folder(run: str, key: str) -> str:
+    return storage.join(run, "datasets", key)
+
+
 def sample_table(
     features: np.ndarray,
     present: np.ndarray,
@@ -166,9 +170,7 @@ class Dataset:
         """The samples of one split, or of all if `split` is None, in the order of recording and time."""
         inputs = self.manifest.inputs
         parts = [part for part in self.manifest.parts if part.kind == kind]
-        sizes = [
-            sum(n for at, name, _, n in part.counts if at == fold and split in (name, None)) for part in parts
-        ]
+        sizes = [sum(n for at, name, _, n in part.counts if at == fold and split in (name, None)) for part in parts]
         features = np.empty((sum(sizes), len(inputs.stations), *inputs.shape), np.float32)
         tables, start = [], 0
         for part, size in zip(parts, sizes, strict=True):
@@ -180,9 +182,7 @@ class Dataset:
                 tables.append(table.drop_columns("features"))
                 start += size
         if not tables:
-            raise InputError(
-                f"{self.folder}: no {kind} samples to train on. Set data.window.{kind}_hz above 0."
-            )
+            raise InputError(f"{self.folder}: no {kind} samples to train on. Set data.window.{kind}_hz above 0.")
         rest = pa.concat_tables(tables)
         return Samples(
             features=features,
@@ -206,17 +206,14 @@ class Dataset:
         path = storage.join(self.folder, part.file)
         if storage.info(path).size != part.size:
             raise InputError(f"{path}: missing or altered. Delete {self.folder} and run again.")
-        with storage.open_input(path) as file:
-            return pq.ParquetFile(file).read(use_threads=False)
+        return storage.read_table(path)
 
 
 def _count(table: pa.Table) -> Iterator[tuple[int, str, int, int]]:
     stations = _unlist(table["present"]).sum(axis=1)
     for fold in range(len(table["split"][0])):
         rows = pa.table({"split": pc.list_element(table["split"], fold), "stations": stations})
-        for group in (
-            rows.group_by(["split", "stations"], use_threads=False).aggregate([([], "count_all")]).to_pylist()
-        ):
+        for group in rows.group_by(["split", "stations"], use_threads=False).aggregate([([], "count_all")]).to_pylist():
             yield fold, group["split"], group["stations"], group["count_all"]
 
 

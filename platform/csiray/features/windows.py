@@ -1,5 +1,7 @@
 """Window means (equations 5 to 7 of the CroSSL paper), for datasets, predictions and live streams alike."""
 
+import math
+from fractions import Fraction
 from typing import Literal
 
 import numba
@@ -21,12 +23,14 @@ def reach_ns(width_s: float, align: Literal["center", "causal"]) -> tuple[int, i
     return (width_ns // 2, width_ns // 2) if align == "center" else (width_ns, 0)
 
 
-def grid_ns(origin_ns: int, rate_hz: float, start_ns: int, stop_ns: int) -> np.ndarray:
-    """The instants `origin + i / rate` that lie in [start, stop)."""
-    period_ns = NS_PER_S / rate_hz
-    steps = np.arange((start_ns - origin_ns) // period_ns - 1, (stop_ns - origin_ns) // period_ns + 2)
-    instants = origin_ns + np.rint(steps * period_ns).astype(np.int64)
-    return instants[(instants >= start_ns) & (instants < stop_ns)]
+def grid_ns(rate_hz: float, start_ns: int, stop_ns: int) -> np.ndarray:
+    """The multiples of 1 / rate in [start, stop): one exact grid, wherever a range of it begins."""
+    period_ns = NS_PER_S / Fraction(rate_hz).limit_denominator(100_000)
+    first, stop = math.ceil(start_ns / period_ns), math.ceil(stop_ns / period_ns)
+    origin_ns, carry = divmod(first * period_ns.numerator, period_ns.denominator)
+    whole_ns, rest = divmod(period_ns.numerator, period_ns.denominator)
+    steps = np.arange(max(stop - first, 0), dtype=np.int64)
+    return origin_ns + steps * whole_ns + (carry + steps * rest) // period_ns.denominator
 
 
 def window_means(

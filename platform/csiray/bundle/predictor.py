@@ -1,0 +1,168 @@
+"""Predictions from a bundle: for one sample, for arrays of them, or for whole captures."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from csiray import storage
+from csiray.bundle.pictures import png_bytes
+from csiray.bundle.store import open_bundle
+from csiray.datasets.clips import clip_from_array, clips_from_files
+from csiray.datasets.new_captures import File, name_stations, windows_from_files
+from csiray.errors import InputError, suggest
+from csiray.evaluation.scores import predict
+
+# Features are amplitudes over their root mean square, so a real one is a single digit.
+_LARGEST_FEATURE = 1e6
+
+
+class Predictor:
+    """What `csiray.load` returns. Inputs are unstandardised; the bundle does the rest."""
+
+    def __init__(self, bundle: storage.PathLike) -> None:
+        self.bundle, self.model = open_bundle(bundle)
+        self.inputs, self.target = self.bundle.inputs, self.bundle.target
+        self.stations = self.inputs.stations
+        self.name = f"{self.bundle.method}-{self.bundle.weights.removeprefix('weights-')[:8]}"
+
+    @property
+    def card(self) -> dict[str, Any]:
+        """What the model takes and gives, how it was chosen and how it scored."""
+        inputs = self.inputs
+        layout = inputs.radio.plain()["layout"] if inputs.radio else {}
+        if inputs.window:
+            meaning = "each frame's amplitudes over their root mean square, averaged over the window; by antenna, then subcarrier"
+            takes = {"features": inputs.shape[0], "feature_meaning": meaning, "window": inputs.window.plain()}
+        else:
+            meaning = "compressed amplitudes, as (channels, time, subcarriers)"
+            takes = {
+                "features": int(np.prod(inputs.shape)),
+                "feature_meaning": meaning,
+                "clip_shape": list(inputs.shape),
+            }
+            takes["clip"] = inputs.plain()["clip"]
+        gives = {
+            "task": self.target.kind,
+            "targets": list(self.target.names),
+            "prediction_shape": list(self.target.shape),
+        }
+        return {"model": self.name, "stations": list(self.stations), **takes, **layout, **gives, **self.bundle.card}
+
+    def predict(self, stations: Mapping[str, Any]) -> dict[str, Any]:
+        """One window, from each station's features by name. An absent or None station is missing."""
+        return self._answer(*self.window_arrays(stations))
+
+    def predict_clip(self, clip: Any) -> dict[str, Any]:
+        """One clip: a raw trial as the training files hold it, or one that is already compressed."""
+        return self._answer(*self.clip_arrays(clip))
+
+    def predict_arrays(self, features: np.ndarray, present: np.ndarray) -> np.ndarray:
+        """Values, class probabilities or pictures, from features (samples, stations, ...) and bool (samples, stations)."""
+        features, present = np.asarray(features, np.float32), np.array(present, bool)
+        shape = (len(self.stations), *self.inputs.shape)
+        if features.shape[1:] != shape or present.shape != features.shape[:2] or not len(features):
+            raise InputError(
+                f"The model takes features of shape (samples, *{shape}) and presence (samples, {shape[0]}), "
+                f"not {features.shape} and {present.shape}."
+            )
+        if not present.any(axis=1).all():
+            raise InputError("A sample has no station. Give at least one.")
+        features = np.where(present.reshape(*present.shape, *[1] * len(self.inputs.shape)), features, np.float32(0))
+        if not np.isfinite(features).all():
+            raise InputError("A station that is present has a feature that is not a finite number.")
+        return predict(self.model, features, present, self.target.shape)
+
+    def predict_captures(
+        self, captures: Mapping[str, Any] | Sequence[Any] | storage.PathLike, rate_hz: float | None = None
+    ) -> pa.Table:
+        """A row for each window or clip of the captures: paths or bytes, or those by station name.
+
+        Windows come `rate_hz` times a second, by default as often as the labelled ones did.
+        """
+        files = name_stations(self.inputs, _as_files(captures))
+        if rate_hz is not None and not 0.001 <= rate_hz <= 10_000:
+            raise InputError(f"The rate must be from 0.001 to 10,000 windows a second, not {rate_hz}.")
+        window = self.inputs.window
+        parts = (
+            windows_from_files(self.inputs, files, rate_hz or window.labeled_hz)
+            if window
+            else [clips_from_files(self.inputs, files)]
+        )
+        tables = [self._table(*part) for part in parts]
+        if not tables:
+            raise InputError("No frame of the captures has the subcarriers and antennas that the model was trained on.")
+        return pa.concat_tables(tables)
+
+    def window_arrays(self, stations: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+        """Checked features (stations, features) and presence of one window."""
+        if not self.inputs.window:
+            raise InputError("This model classifies clips. Send `clip`, not `stations`.")
+        features = np.zeros((len(self.stations), *self.inputs.shape), np.float32)
+        present = np.zeros(len(self.stations), bool)
+        for name, values in stations.items():
+            if name not in self.stations:
+                raise InputError(f"The model has no station {name!r}. {suggest(name, self.stations)}")
+            if values is not None:
+                position = self.stations.index(name)
+                features[position], present[position] = self._checked(name, values), True
+        if not present.any():
+            raise InputError(f"No station is present. Give at least one of: {', '.join(self.stations)}.")
+        return features, present
+
+    def clip_arrays(self, clip: Any) -> tuple[np.ndarray, np.ndarray]:
+        if self.inputs.window:
+            raise InputError("This model takes windows. Send `stations`, not `clip`.")
+        return clip_from_array(self.inputs, clip), np.ones(len(self.stations), bool)
+
+    def describe(self, prediction: np.ndarray, present: np.ndarray) -> dict[str, Any]:
+        """One row of `predict_arrays` as plain values."""
+        answer: dict[str, Any] = {"prediction": prediction.tolist()}
+        if self.target.kind == "classes":
+            probabilities = dict(zip(self.target.names, prediction.tolist(), strict=True))
+            answer = {"prediction": self.target.names[prediction.argmax()], "probabilities": probabilities}
+        used = [name for name, heard in zip(self.stations, present, strict=True) if heard]
+        return answer | {"stations_used": used, "model": self.name}
+
+    def _answer(self, features: np.ndarray, present: np.ndarray) -> dict[str, Any]:
+        return self.describe(predict(self.model, features[None], present[None], self.target.shape)[0], present)
+
+    def _checked(self, name: str, values: Any) -> np.ndarray:
+        try:
+            array = np.asarray(values)
+        except ValueError:
+            array = np.empty((), object)
+        if array.dtype.kind not in "iuf" or array.ndim != 1:
+            raise InputError(f"Station {name!r}: its features must be one list of numbers.")
+        if array.shape != self.inputs.shape:
+            raise InputError(
+                f"Station {name!r}: has {len(array)} features, and the model takes {self.inputs.shape[0]}."
+            )
+        if not np.abs(array).max() <= _LARGEST_FEATURE:
+            raise InputError(f"Station {name!r}: a feature is not a finite number up to {_LARGEST_FEATURE:g}.")
+        return array
+
+    def _table(self, features: np.ndarray, present: np.ndarray, time_ns: np.ndarray, sources: list[str]) -> pa.Table:
+        predictions = predict(self.model, features, present, self.target.shape)
+        columns: dict[str, Any] = {"source": sources, "time_s": time_ns / 1e9, "time_ns": time_ns}
+        names = np.array(self.stations)
+        columns["stations_used"] = [",".join(names[heard]) for heard in present]
+        if self.target.kind == "pictures":
+            columns["picture"] = list(map(png_bytes, predictions))
+        elif self.target.kind == "classes":
+            columns["prediction"] = np.array(self.target.names)[predictions.argmax(axis=1)]
+            columns["probability"] = predictions.max(axis=1)
+        else:
+            for name, values in zip(self.target.names, predictions.T, strict=True):
+                columns[f"predicted_{name}" if name in columns else name] = values
+        return pa.table(columns)
+
+
+def _as_files(captures: Any) -> list[File]:
+    if isinstance(captures, str | bytes | os.PathLike):
+        captures = [captures]
+    pairs = captures.items() if isinstance(captures, Mapping) else captures
+    named = [pair if isinstance(pair, tuple) else (None, pair) for pair in pairs]
+    return [(station, file if isinstance(file, bytes) else os.fspath(file)) for station, file in named]

@@ -1,0 +1,129 @@
+"""The `csiray` command. Each command imports its modules when it runs, so that the quick ones start quickly."""
+
+import json
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from csiray.errors import InputError
+
+app = typer.Typer(
+    help="WiFi CSI sensing on Ray: from raw captures to a tuned, evaluated and served model.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+ConfigName = Annotated[str, typer.Argument(metavar="CONFIG", help="A YAML file, or the name of a shipped config.")]
+Overrides = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Settings to change.")]
+RunFolder = Annotated[str, typer.Option("--out", metavar="RUN", help="The run's folder or URI. A rerun resumes.")]
+Address = Annotated[str | None, typer.Option(help="A Ray cluster. By default RAY_ADDRESS, or else an embedded Ray.")]
+BundleFolder = Annotated[str, typer.Argument(metavar="BUNDLE", help="A bundle or a finished run, by path or URI.")]
+
+
+@app.command()
+def inspect(
+    captures: Annotated[list[str], typer.Argument(metavar="CAPTURE...")],
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON object a line, a line a file.")] = False,
+    plot: Annotated[str | None, typer.Option(metavar="FILE", help="Draw amplitude and availability.")] = None,
+    format: Annotated[str | None, typer.Option(help="The reader; by default it is recognised.")] = None,
+    chip: Annotated[str | None, typer.Option(help="The Nexmon chip, if its id is unknown.")] = None,
+) -> None:
+    """Show what captures hold: stations, rates, gaps and rejected records."""
+    from csiray.captures import Options, inspection
+
+    options, failures = Options(format=format, chip=chip), []
+    for path in captures:
+        try:
+            description = inspection.describe(path, options)
+        except InputError as error:
+            failures.append(str(error))
+        else:
+            print(json.dumps(description) if as_json else inspection.render(description))
+    if failures:
+        raise InputError("\n".join(failures))
+    if plot:
+        inspection.plot(captures, plot, options)
+
+
+@app.command()
+def simulate(
+    scene: Annotated[str, typer.Argument(help="office, factory or activity.")],
+    out: Annotated[str, typer.Option(metavar="DIR")],
+    seconds: Annotated[float | None, typer.Option(help="By default the scene's full length.")] = None,
+    seed: int = 0,
+) -> None:
+    """Write simulated captures and labels, in the formats of the real tools."""
+    from csiray.simulate import simulate
+
+    simulate(scene, out, seconds=seconds, seed=seed)
+
+
+@app.command()
+def run(config: ConfigName, out: RunFolder, overrides: Overrides = None, address: Address = None) -> None:
+    """Every stage, from captures to best/ and report.html."""
+    from csiray import pipeline
+
+    print(pipeline.run(config, out, overrides or (), address).report)
+
+
+def _add_stage(stage: str, description: str) -> None:
+    @app.command(stage, help=description)
+    def command(config: ConfigName, out: RunFolder, overrides: Overrides = None, address: Address = None) -> None:
+        from csiray.pipeline import open_pipeline
+
+        with open_pipeline(config, out, overrides or (), address) as pipeline:
+            getattr(pipeline, stage)()
+
+
+_add_stage("prepare", "Make the dataset, and show its splits and how its sources overlap.")
+_add_stage("sweep", "Run up to the search for each method's parameters.")
+_add_stage("train", "Run up to training the winners for every seed.")
+_add_stage("evaluate", "Run up to scoring every subset of the stations.")
+
+
+@app.command()
+def report(
+    runs: Annotated[list[str], typer.Argument(metavar="RUN...", help="An evaluated run, or several to compare.")],
+    out: Annotated[str | None, typer.Option(metavar="FILE", help="By default report.html in the run.")] = None,
+) -> None:
+    """Write the HTML report."""
+    from csiray.report import write_report
+    from csiray.runs.folder import Run
+
+    opened = list(map(Run, runs))
+    path = out or opened[0].report
+    write_report(opened, path)
+    print(path)
+
+
+@app.command()
+def predict(
+    bundle: BundleFolder,
+    captures: Annotated[list[str], typer.Argument(metavar="CAPTURE...", help="A path, or STATION=PATH.")],
+    out: Annotated[str, typer.Option(metavar="FILE", help="A .csv, .parquet or .jsonl file.")],
+    rate_hz: Annotated[float | None, typer.Option(help="Windows a second; by default as in training.")] = None,
+) -> None:
+    """Predict from captures, with whichever stations they have."""
+    from csiray import storage
+    from csiray.bundle import load, tables
+
+    tables.check_suffix(out)
+    named = [
+        tuple(capture.split("=", 1)) if "=" in capture.split("/")[0] and not storage.exists(capture) else capture
+        for capture in captures
+    ]
+    tables.write_predictions(out, load(bundle).predict_captures(named, rate_hz))
+
+
+def main() -> None:
+    # Unwinding on SIGTERM, as on Ctrl-C, lets an embedded Ray end its processes.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"csiray: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)

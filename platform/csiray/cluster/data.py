@@ -1,0 +1,66 @@
+"""Ray Data: each read task makes whole shards, so frames are never shuffled or sent between workers."""
+
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+import ray
+from ray.data.block import BlockMetadata
+from ray.data.datasource import Datasource, ReadTask
+
+from csiray.errors import InputError
+from csiray.progress import progress
+
+_TASKS_PER_CPU = 8
+
+
+class ShardSource(Datasource):
+    """A row for each shard, with its result. The shards store their own samples."""
+
+    def __init__(self, shards: Sequence[Callable[[], Any]]) -> None:
+        super().__init__()
+        self._shards = list(enumerate(shards))
+
+    def estimate_inmemory_data_size(self) -> None:
+        return None
+
+    def get_read_tasks(
+        self, parallelism: int, per_task_row_limit: Any = None, data_context: Any = None
+    ) -> list[ReadTask]:
+        groups = [self._shards[start::parallelism] for start in range(min(parallelism, len(self._shards)))]
+        return [
+            ReadTask(
+                partial(_read, group), BlockMetadata(num_rows=None, size_bytes=None, exec_stats=None, input_files=None)
+            )
+            for group in groups
+        ]
+
+
+def run_shards(title: str, shards: Sequence[Callable[[], Any]]) -> list[Any]:
+    """Run picklable tasks, and give their results in order."""
+    context = ray.data.DataContext.get_current().copy()
+    context.enable_progress_bars = context.enable_operator_progress_bars = False
+    context.print_on_execution_start = False
+    tasks = min(len(shards), _TASKS_PER_CPU * max(int(ray.cluster_resources().get("CPU", 1)), 1))
+    results: dict[int, Any] = {}
+    with ray.data.DataContext.current(context), progress(title, len(shards)) as update:
+        dataset = ray.data.read_datasource(ShardSource(shards), override_num_blocks=tasks)
+        for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
+            for row in block.to_pylist():
+                results[row["shard"]] = result = pickle.loads(row["result"])
+                if isinstance(result, InputError):
+                    raise result
+            update(len(results), "")
+    return [results[number] for number in range(len(shards))]
+
+
+def _read(shards: list[tuple[int, Callable[[], Any]]]) -> Iterator[pa.Table]:
+    results = []
+    for _, shard in shards:
+        try:
+            results.append(shard())
+        except InputError as error:
+            results.append(error)  # Raised here, it would reach the user inside Ray's traceback.
+    yield pa.table({"shard": [number for number, _ in shards], "result": list(map(pickle.dumps, results))})

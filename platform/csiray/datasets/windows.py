@@ -1,0 +1,63 @@
+"""Windows from captures, a time range at a time. Datasets and predictions both take theirs from here."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from csiray.config.data import WindowConfig
+from csiray.datasets.sources import Radio, Source, read_amplitudes
+from csiray.errors import InputError
+from csiray.features.windows import NS_PER_S, reach_ns, window_means
+
+SHARD_BYTES = 96 << 20
+_MOST_WINDOWS_PER_FRAME = 1000
+
+
+def feature_count(radio: Radio) -> int:
+    return len(radio.layout.antennas) * len(radio.layout.subcarriers)
+
+
+def read_windows(
+    radio: Radio, window: WindowConfig, sources: Sequence[Source], grids_ns: Sequence[np.ndarray]
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each ascending grid of instants: features (instants, stations, features) and present.
+
+    The frames are read once for all the grids.
+    """
+    reach = reach_ns(window.width_s, window.align)
+    shape = (len(radio.stations), feature_count(radio))
+    windows = [(np.zeros((len(at), *shape), np.float32), np.zeros((len(at), shape[0]), bool)) for at in grids_ns]
+    instants = np.concatenate(grids_ns)
+    if not len(instants):
+        return windows
+    start_ns, stop_ns = int(instants.min()) - reach[0], int(instants.max()) + reach[1] + 1
+    for station, time_ns, amplitude in read_amplitudes(sources, radio.layout, start_ns, stop_ns):
+        for at_ns, (features, present) in zip(grids_ns, windows, strict=True):
+            present[:, station] = window_means(time_ns, amplitude, at_ns, reach, features[:, station])
+    return windows
+
+
+def shard_ranges(
+    radio: Radio, sources: Sequence[Source], windows_hz: float, span_ns: tuple[int, int], shard_bytes: int
+) -> list[tuple[int, int]]:
+    """Cut a span into ranges whose windows, and one capture's frames, take about `shard_bytes`."""
+    start_ns, stop_ns = span_ns
+    seconds = (stop_ns - start_ns) / NS_PER_S
+    frames_hz = max(_frames_hz(source) for source in sources)
+    if seconds * windows_hz > _MOST_WINDOWS_PER_FRAME * max(source.index.records for source in sources):
+        raise InputError(
+            f"{sources[0].index.path}: its recording spans {seconds:.0f} s, which is over "
+            f"{_MOST_WINDOWS_PER_FRAME} windows a frame. If the clock jumped, cut the file there or set "
+            "data.clock; otherwise lower the rates in data.window."
+        )
+    # A window is float32 for every station; a frame is complex64 and then float32 too.
+    bytes_per_s = feature_count(radio) * (4 * len(radio.stations) * windows_hz + 12 * frames_hz)
+    count = max(1, int(np.ceil(seconds * bytes_per_s / shard_bytes)))
+    return list(pairwise(start_ns + (stop_ns - start_ns) * shard // count for shard in range(count + 1)))
+
+
+def _frames_hz(source: Source) -> float:
+    spans = [source.span_ns(station) for station in source.stations.values()]
+    duration_ns = max(span[1] for span in spans) - min(span[0] for span in spans)
+    return sum(link.frames for link in source.index.links.values()) * NS_PER_S / max(duration_ns, NS_PER_S)

@@ -1,0 +1,1 @@
+"""Scoring a model on every subset of its stations, and statistics over seeds."""

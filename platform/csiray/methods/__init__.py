@@ -1,0 +1,1 @@
+"""Objectives, augmentations, and the table of named methods."""

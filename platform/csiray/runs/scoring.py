@@ -1,0 +1,77 @@
+"""Scoring a finished fit on the validation and test splits, and keeping the result beside its weights."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from safetensors.numpy import load, save
+
+from csiray import storage
+from csiray.bundle.pictures import png_bytes
+from csiray.datasets.store import Samples
+from csiray.evaluation.scores import Scores, correlated_blocks, predict, score_subsets
+from csiray.evaluation.subsets import example_subsets, station_subsets
+from csiray.models.base import Model
+from csiray.runs.fits import Fit
+
+SCORED_SPLITS = ("validation", "test")
+_EXAMPLE_PICTURES = 4
+
+
+@dataclass(frozen=True)
+class Scoring:
+    fit: Fit
+    max_subsets: int
+
+    @property
+    def folder(self) -> str:
+        return storage.join(self.fit.folder, f"scores-{self.max_subsets}")
+
+    def is_done(self) -> bool:
+        return storage.exists(storage.join(self.folder, "predictions.parquet"))
+
+    def execute(self, device: str) -> None:
+        model, problem = self.fit.model().to(device), self.fit.problem
+        subsets = station_subsets(problem.stations, self.max_subsets)
+        for split in SCORED_SPLITS:
+            samples = self.fit.samples(split)
+            scores = score_subsets(model, samples, problem.target, subsets, correlated_blocks(samples, problem.inputs))
+            storage.write_bytes(storage.join(self.folder, f"{split}.safetensors"), save(vars(scores)))
+        predictions = pa.concat_tables([*self._predictions(model, self.fit.samples("test"))] or [pa.table({})])
+        storage.write_table(storage.join(self.folder, "predictions.parquet"), predictions)
+
+    def _predictions(self, model: Model, samples: Samples) -> Iterator[pa.Table]:
+        """Test predictions from the example subsets. Of pictures, only a few are kept."""
+        inputs, target = self.fit.problem.inputs, self.fit.problem.target
+        if target.kind == "pictures":
+            samples = samples.take(np.unique(np.linspace(0, len(samples) - 1, _EXAMPLE_PICTURES).astype(int)))
+        for subset in example_subsets(len(inputs.stations)):
+            own = samples.take(np.flatnonzero(samples.present[:, subset].all(axis=1)))
+            if not len(own):
+                continue
+            predicted = predict(model, own.features, own.present & subset, target.shape)
+            if target.kind == "pictures":
+                pair = [[png_bytes(picture) for picture in pictures] for pictures in (own.target / 255, predicted)]
+            elif target.kind == "classes":
+                pair = [np.array(target.names)[numbers].tolist() for numbers in (own.target, predicted.argmax(axis=1))]
+            else:
+                pair = [own.target.tolist(), predicted.tolist()]
+            yield pa.table(
+                {
+                    "stations": np.full(len(own), subset.sum()),
+                    "subset": [subset_name(inputs.stations, subset)] * len(own),
+                    "recording": own.recording,
+                    "time_ns": own.time_ns,
+                    "target": pair[0],
+                    "prediction": pair[1],
+                }
+            )
+
+
+def subset_name(stations: tuple[str, ...], subset: np.ndarray) -> str:
+    return ",".join(name for name, chosen in zip(stations, subset, strict=True) if chosen)
+
+
+def read_scores(folder: str, split: str) -> Scores:
+    return Scores(**load(storage.read_bytes(storage.join(folder, f"{split}.safetensors"))))

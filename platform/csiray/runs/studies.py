@@ -1,0 +1,168 @@
+"""One Optuna study for each variant and fold. Every finished trial is a file, from which a study is rebuilt."""
+
+import math
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import optuna
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.trial import FrozenTrial, TrialState
+
+from csiray import storage
+from csiray.config.dotted import flatten
+from csiray.config.params import Params
+from csiray.config.run import Range, SweepConfig
+from csiray.errors import InputError
+from csiray.evaluation.probe import Probe
+from csiray.runs.fits import Fit
+from csiray.runs.variants import Search
+from csiray.training.loop import History, Worker
+
+_PROBE_ROWS = {"regression": 16384, "classes": 16384, "pictures": 1024}
+_MILESTONES = (0.125, 0.25, 0.5, 0.75)
+_RANDOM_TRIALS = 6
+_UNPRUNED_TRIALS = 4
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str
+    fit: Fit
+    """The fit that each trial makes with other parameters."""
+    search: Search
+    sweep: SweepConfig
+
+    @property
+    def budget(self) -> int:
+        return self.sweep.trials if self.search.space else 0
+
+    @property
+    def folder(self) -> str:
+        space = {name: span.plain() if isinstance(span, Range) else span for name, span in self.search.space.items()}
+        return storage.join(self.fit.run, "work", "studies", storage.key_of(self.fit.key, space, self.sweep.prune))
+
+    def records(self) -> list[dict[str, Any]]:
+        """The trials that ended, in the order of their numbers."""
+        names = [name for name in storage.walk(self.folder) if name.endswith(".json")]
+        records = sorted(
+            (storage.read_json(storage.join(self.folder, name)) for name in names), key=lambda r: r["number"]
+        )
+        return [record for record in records if record["number"] < self.budget]
+
+    def best_params(self) -> Params:
+        if not self.budget:
+            return self.search.params({})
+        records = self.records()
+        if complete := [record for record in records if record["state"] == "complete"]:
+            return self.search.params(min(complete, key=lambda record: record["value"])["params"])
+        for record in records:
+            storage.remove(self._path(record["number"]))
+        raise InputError(f"Every trial of {self.name} failed. The first: {records[0]['error']}")
+
+    def run_trial(self, values: dict[str, Any], worker: Worker, report: Callable[[int, float], None]) -> float:
+        """Train with `values` and return the validation error. `report` hears it at a few epochs on the way."""
+
+        def on_epoch(name: str, history: History, epochs: int) -> None:
+            milestones = {math.ceil(share * epochs) for share in _MILESTONES}
+            if name == "train" and len(history) in milestones and "validation" in history[-1]:
+                report(len(history), min(entry["validation"] for entry in history))
+
+        fit = replace(self.fit, params=self.search.params(values))
+        if fit.encoder and not fit.encoder.is_done():
+            fit.encoder.execute(worker)
+        model, _ = fit.train(replace(worker, on_epoch=on_epoch))
+        target = fit.problem.target
+        return Probe(fit.samples("validation"), target.shape, _PROBE_ROWS[target.kind]).error(model.to(worker.device))
+
+    def save(self, record: dict[str, Any]) -> None:
+        storage.write_json(self._path(record["number"]), record)
+
+    def _path(self, number: int) -> str:
+        return storage.join(self.folder, f"trial-{number}.json")
+
+
+class LiveStudy:
+    """Hands out the trials that a study still lacks, and stores each as it ends."""
+
+    def __init__(self, study: Study) -> None:
+        records = study.records()
+        self.study = study
+        self.waiting = sorted(set(range(study.budget)) - {record["number"] for record in records})
+        self.running: dict[int, tuple[optuna.Trial, float]] = {}
+        # The seed moves on with a resumed study, which would otherwise draw its finished trials again.
+        sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=study.sweep.seed + len(records))
+        self._optuna = _rebuild(study, records, sampler=sampler, pruner=optuna.pruners.MedianPruner(_UNPRUNED_TRIALS))
+
+    def start(self) -> tuple[int, dict[str, Any]]:
+        number, first_trials = self.waiting.pop(0), self.study.search.first_trials
+        if number < len(first_trials):
+            self._optuna.enqueue_trial(first_trials[number])
+        trial = self._optuna.ask(_distributions(self.study))
+        self.running[number] = (trial, time.monotonic())
+        return number, trial.params
+
+    def should_prune(self, number: int, epoch: int, error: float) -> bool:
+        trial, _ = self.running[number]
+        trial.report(error, epoch)
+        return self.study.sweep.prune and trial.should_prune()
+
+    def finish(self, number: int, value: float | None, error: str | None) -> None:
+        """With neither a value nor an error, the trial was pruned."""
+        trial, started = self.running.pop(number)
+        state = "fail" if error else "pruned" if value is None else "complete"
+        ended = self._optuna.tell(trial, value, TrialState[state.upper()])
+        self.study.save(
+            {
+                "number": number,
+                "state": state,
+                "value": ended.value,
+                "params": ended.params,
+                "curve": ended.intermediate_values,
+                "seconds": time.monotonic() - started,
+                "error": error,
+            }
+        )
+
+
+def export_studies(studies: Sequence[Study], path: str) -> None:
+    """Write an SQLite file that Optuna's own tools open."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "optuna.db")
+        database = optuna.storages.RDBStorage(f"sqlite:///{file}")
+        for study in studies:
+            _rebuild(study, study.records(), storage=database)
+        database.engine.dispose()
+        storage.write_bytes(path, file.read_bytes())
+
+
+def _rebuild(study: Study, records: list[dict[str, Any]], **options: Any) -> optuna.Study:
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    rebuilt = optuna.create_study(study_name=study.name, direction="minimize", **options)
+    rebuilt.add_trials([_frozen(study, record) for record in records])
+    return rebuilt
+
+
+def _frozen(study: Study, record: dict[str, Any]) -> FrozenTrial:
+    return optuna.trial.create_trial(
+        state=TrialState[record["state"].upper()],
+        value=record["value"],
+        params=record["params"],
+        distributions=_distributions(study),
+        intermediate_values={int(epoch): error for epoch, error in record["curve"].items()},
+    )
+
+
+def _distributions(study: Study) -> dict[str, BaseDistribution]:
+    distributions: dict[str, BaseDistribution] = {}
+    for name, span in study.search.space.items():
+        if not isinstance(span, Range):
+            distributions[name] = CategoricalDistribution(span)
+        elif isinstance(flatten(study.search.params({name: span.low}).plain())[name], int):
+            distributions[name] = IntDistribution(int(span.low), int(span.high), log=span.log)
+        else:
+            distributions[name] = FloatDistribution(span.low, span.high, log=span.log)
+    return distributions

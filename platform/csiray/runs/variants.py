@@ -1,0 +1,97 @@
+"""From a config to its variants: each method at each grid point, with its starting values and search space."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from csiray.config.data import DataConfig
+from csiray.config.dotted import flatten, merge, nest
+from csiray.config.params import Params
+from csiray.config.run import Config, MethodConfig, Range
+from csiray.datasets.store import Manifest
+from csiray.errors import InputError
+from csiray.methods.method import Problem, Space
+from csiray.methods.table import find_method
+from csiray.training.loop import seeded
+
+_DEFAULT_METHODS = {"windows": ["constant", "naive", "crossl_sma"], "clips": ["constant", "wicsnet"]}
+
+
+@dataclass(frozen=True)
+class Variant:
+    entry: MethodConfig
+    point: dict[str, Any]
+    """The grid point's parameters."""
+    data: DataConfig
+    label: str
+    """The grid point as text; empty without a grid."""
+
+    @property
+    def method(self) -> str:
+        return self.entry.name if ":" in self.entry.name else self.entry.name.lower()
+
+    @property
+    def name(self) -> str:
+        return f"{self.method} ({self.label})" if self.label else self.method
+
+
+@dataclass(frozen=True)
+class Search:
+    start: dict[str, Any]
+    """Every parameter, by dotted name."""
+    space: Space
+    first_trials: list[dict[str, Any]]
+
+    def params(self, values: dict[str, Any]) -> Params:
+        return Params.parse(nest(self.start | values), "params")
+
+
+def list_variants(config: Config) -> list[Variant]:
+    samples = "clips" if config.data.clip else "windows"
+    variants = []
+    for entry in config.methods or [MethodConfig(name=name) for name in _DEFAULT_METHODS[samples]]:
+        if samples not in find_method(entry.name).samples:
+            remedy = "Remove data.clip" if config.data.clip else "Set data.clip"
+            raise InputError(f"methods: {entry.name} does not take {samples}. {remedy}, or choose another method.")
+        grid = config.grid | entry.grid
+        for values in product(*grid.values()):
+            point = dict(zip(grid, values, strict=True))
+            label = ", ".join(f"{name}={value}" for name, value in flatten(point).items())
+            data = merge(config.data.plain(), nest(point).get("data", {}))
+            params = {name: value for name, value in point.items() if not name.startswith("data.")}
+            variants.append(Variant(entry, params, DataConfig.parse(data, f"grid {label}"), label))
+    names = [variant.name for variant in variants]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"methods: {twice[0]} is there twice. List it once, with a `grid` for what differs.")
+    return variants
+
+
+def plan_search(config: Config, variant: Variant, dataset: Manifest) -> Search:
+    """Lay the settings over each other: csiray's, the paper's, the config's, the method's, the grid point's."""
+    method, entry, paper = find_method(variant.method), variant.entry, config.protocol == "paper"
+    recipe = dict(method.paper_recipe(dataset.target)) if paper else {}
+    tuned = dict(method.paper_tuned(dataset.target))
+    chosen = config.params | entry.params | variant.point
+    ours = flatten(Params().plain()) | dict(method.defaults) | recipe | chosen
+    start = ours | tuned | chosen if paper else ours
+    problem = Problem(dataset.inputs, dataset.target, Params.parse(nest(start), variant.name))
+    with seeded(0):
+        method.build(problem)  # A setting that cannot work stops the run now, and not every trial later.
+
+    fixed = recipe.keys() | entry.params.keys()
+    space = {name: config.space.get(name, span) for name, span in method.space(problem).items() if name not in fixed}
+    space = {name: span for name, span in (space | entry.space).items() if name not in variant.point}
+    trials = [_within(space, start)]
+    if config.sweep.trials > 1:
+        trials = [_within(space, ours | tuned), _within(space, ours)]
+    return Search(start, space, [trial for at, trial in enumerate(trials) if trial not in trials[:at]])
+
+
+def _within(space: Space, values: dict[str, Any]) -> dict[str, Any]:
+    """The point of the space that is nearest to `values`."""
+    return {
+        name: min(max(values[name] or 0, span.low), span.high)
+        if isinstance(span, Range)
+        else next((choice for choice in span if choice == values[name]), span[0])
+        for name, span in space.items()
+    }
