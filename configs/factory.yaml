@@ -1,6 +1,7 @@
 # The CroSSL paper's factory experiment (section V) at full size: 6 GB of captures, and GPU-days.
 # Its recordings are not public, so they are simulated; set data.root to use your own.
 protocol: paper
+experiment: factory
 data:
   simulate: {scene: factory, seconds: 1200}
   captures: "{station}.pcap"

@@ -1,6 +1,7 @@
 # The CroSSL paper's office experiment (section IV) at full size, which takes GPU-days.
 # Its recordings are not public, so they are simulated; set data.root to use your own.
 protocol: paper
+experiment: office
 data:
   simulate: {scene: office, seconds: 1200}
   captures: csi.csv

@@ -107,7 +107,13 @@ class HeadParams(Section):
 
 class ClipParams(Section):
     width: PositiveInt = 64
-    """Channels in the first stage of the ResNet."""
+    """Channels in the first stage of the ResNet. The cost goes as its square."""
+    reverse_scans: bool = False
+    """Wi-CSNet: also scan each order backwards."""
+    remove_static: bool = True
+    """Remove each subcarrier's mean over the clip."""
+    erasing: Share = 0.5
+    """The chance that a training clip has a rectangle erased."""
 
 
 class Params(Section):

@@ -125,6 +125,8 @@ class Config(Section):
     data: DataConfig
     protocol: Protocol = "strict"
     """`paper` follows the papers even where they are weaker. Neither selects on test data."""
+    experiment: Literal["office", "factory", "hhi", "ut_har", "ntu_har"] | None = None
+    """The paper's experiment that this repeats. The report shows its published figures beside ours."""
     methods: Annotated[list[Method], _LIST, _DISTINCT] | None = None
     """Names, or mappings with a `name`. By default `constant`, `naive` and `crossl_sma`, or `wicsnet`."""
     params: Settings = {}

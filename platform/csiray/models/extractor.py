@@ -8,8 +8,8 @@ from csiray.models.blocks import blocks
 
 
 def hide(values: Tensor, present: Tensor) -> Tensor:
-    """Zero the stations of (samples, stations, width) that are not present."""
-    return values * present[..., None].to(values.dtype)
+    """Zero the stations of (samples, stations, ...) that are not present."""
+    return values * present[(..., *[None] * (values.ndim - 2))].to(values.dtype)
 
 
 class Concatenation(Model):
