@@ -65,9 +65,7 @@ def read_in_ranges(path: Path) -> int:
     # Only the pcaps have rising times. The other files are read as one range.
     ranges = -(-index.records // FRAMES_PER_RANGE) if index.format == "nexmon" else 1
     edges = [first + (last + 1 - first) * number // ranges for number in range(ranges + 1)]
-    return sum(
-        len(read_frames(index, layout, clock=clock, start_ns=a, stop_ns=b)) for a, b in pairwise(edges)
-    )
+    return sum(len(read_frames(index, layout, clock=clock, start_ns=a, stop_ns=b)) for a, b in pairwise(edges))
 
 
 def best_rates(path: Path, readers: list[Callable[[Path], int]], repeats: int) -> list[float]:

@@ -97,9 +97,7 @@ def _matlab(file: pa.NativeFile) -> Variables:
     from scipy.io import loadmat
 
     loaded = loadmat(io.BytesIO(file.read()))
-    return {
-        name: array for name, array in loaded.items() if isinstance(array, np.ndarray) and name[:2] != "__"
-    }
+    return {name: array for name, array in loaded.items() if isinstance(array, np.ndarray) and name[:2] != "__"}
 
 
 def _hdf5(file: pa.NativeFile) -> Variables:

@@ -1,8 +1,9 @@
 """Cut a capture into blocks that can each be read again alone, with exactly the same result."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from csiray.captures.records import NO_TIME, Scan
 from csiray.captures.source import Source
 from csiray.errors import InputError
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 2 << 20
 
 
 class Block(NamedTuple):
@@ -42,13 +43,13 @@ class Tally:
     def clocks(self) -> tuple[str, ...]:
         """Those that time at least half of the records."""
         seen = [state.seen for state in self.clock_states]
-        return tuple(
-            clock for clock, count in zip(CLOCKS, seen, strict=True) if count and 2 * count >= max(seen)
-        )
+        return tuple(clock for clock, count in zip(CLOCKS, seen, strict=True) if count and 2 * count >= max(seen))
 
     def admit(self, scan: Scan, ahead: tuple | None, wrap_ns: int, options: Options) -> None:
         """Replace the scan's stored times by continuous ones, and remove the records that are not wanted."""
         records, states = scan.records, []
+        # An array may have no times at all, and its records are none the worse for it.
+        timeless = all((records[clock] == NO_TIME).all() for clock in CLOCKS)
         timed = np.zeros(len(records), bool)
         for i, clock in enumerate(CLOCKS):
             period = wrap_ns if clock == "device" else 0
@@ -57,7 +58,7 @@ class Tally:
             timed |= times != NO_TIME
             states.append(state)
         self.clock_states = tuple(states)
-        if any(state.seen for state in states):
+        if not timeless or any(state.seen for state in states):
             self._keep(scan, timed, "bad_timestamp")
         if options.frame_types is not None:
             wanted = [-1, *(FRAME_TYPES.index(kind) for kind in options.frame_types)]
@@ -87,7 +88,7 @@ def _scans(source: Source, options: Options, tally: Tally) -> Iterator[tuple[tup
         refusal = refusal or scan.refusal
         if len(scan.records):
             found = True
-            yield (offset, size, final, state), scan
+            yield (offset, len(data), final, state), scan
         if final:
             break
         offset, size, state = offset + scan.consumed, BLOCK_BYTES, scan.state
@@ -98,18 +99,19 @@ def _scans(source: Source, options: Options, tally: Tally) -> Iterator[tuple[tup
 def read_blocks(source: Source, options: Options, tally: Tally) -> Iterator[tuple[Block, Scan]]:
     """Every block that has records, in file order. `tally` is complete once they are exhausted."""
     scans = _scans(source, options, tally)
-    current = next(scans, None)
-    while current:
-        following = next(scans, None)
-        arguments, scan = current
+    # Each scan has a record, so this many scans hold all that the clocks need to see ahead.
+    waiting = deque(islice(scans, LOOKAHEAD))
+    while waiting:
+        arguments, scan = waiting.popleft()
+        waiting.extend(islice(scans, 1))
+        following = [each.records[:LOOKAHEAD] for _, each in waiting]
         ahead = tuple(
-            tuple(following[1].records[clock][:LOOKAHEAD].tolist()) if following else () for clock in CLOCKS
+            tuple(time for records in following for time in records[clock].tolist())[:LOOKAHEAD] for clock in CLOCKS
         )
         block = Block._make((*arguments, tally.clock_states, ahead))
         tally.admit(scan, ahead, source.reader.wrap_ns, options)
         if len(scan.records):
             yield block, scan
-        current = following
 
 
 def read_block(source: Source, options: Options, block: Block) -> Scan:

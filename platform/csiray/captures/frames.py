@@ -112,9 +112,7 @@ def read_frames(
     stop = np.iinfo(np.int64).max if stop_ns is None else int(stop_ns)
     senders = [mac_number(name) if name else NO_MAC for name in transmitters or ()]
     entries = [
-        entry
-        for entry in index.entries
-        if (span := entry.span_ns.get(clock)) and span[0] < stop and span[1] >= start
+        entry for entry in index.entries if (span := entry.span_ns.get(clock)) and span[0] < stop and span[1] >= start
     ]
     buffer = FrameBuffer(layout, sum(entry.frames for entry in entries))
     if not entries:

@@ -60,9 +60,7 @@ def index_capture(path: Input, options: Options = DEFAULTS, *, name: str | None 
     for link in links.values():
         link.span_ns = {clock: span for clock, span in link.span_ns.items() if clock in clocks}
     rejected = dict(+tally.rejected)
-    return CaptureIndex(
-        origin, options, source.reader.name, records, rejected, clocks, links, tally.reboots, entries
-    )
+    return CaptureIndex(origin, options, source.reader.name, records, rejected, clocks, links, tally.reboots, entries)
 
 
 def _add_to_links(links: dict[str, Link], scan: Scan) -> tuple[int, Spans]:

@@ -24,6 +24,8 @@ _MEANINGS = {
     "truncated": "cut off by the end of the file, which is normal",
     "damaged": "stretches of damaged bytes",
     "malformed": "rows that are cut or garbled",
+    "bad_field": "rows with an unreadable MAC or number",
+    "unknown_columns": "rows with too many or too few columns",
     "count_mismatch": "rows with a wrong number of values",
     "bad_timestamp": "records whose time is missing or far from their neighbours'",
     "frame_type": "frames of a type that was not asked for",
@@ -72,10 +74,7 @@ def _survey(index: CaptureIndex, clock: str | None) -> tuple[Counter[str], Count
                 records[station] += len(scan.records["transmitter"][own])
                 times[station].append(heads[clock or "host"].copy())
                 levels[station].append(heads["rssi"].copy())
-    links = {
-        station: _details(np.concatenate(times[station]), np.concatenate(levels[station]))
-        for station in times
-    }
+    links = {station: _details(np.concatenate(times[station]), np.concatenate(levels[station])) for station in times}
     return records, shapes, links
 
 
@@ -115,14 +114,13 @@ def _content_facts(description: dict[str, Any]) -> list[tuple[str, str]]:
     if clocks := description["clocks"]:
         time = f"{description['duration_s']:,.2f} s on the {clocks[0]} clock"
         if description["start_ns"] >= 10**18:
-            time += f", from {datetime.fromtimestamp(description['start_ns'] // 10**9, UTC):%Y-%m-%d %H:%M:%S} UTC"
+            start = datetime.fromtimestamp(description["start_ns"] // 10**9, UTC)
+            time += f", from {start:%Y-%m-%d %H:%M:%S} UTC"
         facts.append(("time", time + "".join(f"; there is also a {clock} clock" for clock in clocks[1:])))
     else:
         facts.append(("time", "none: give `time` or `rate_hz` to make windows"))
     if description["reboots"]:
-        facts.append(
-            ("reboots", f"{description['reboots']}: device time is continued across them by a guess")
-        )
+        facts.append(("reboots", f"{description['reboots']}: device time is continued across them by a guess"))
     stored = ", ".join(f"{shape} ({count:,})" for shape, count in description["shapes"].items())
     used = "{antennas} x {subcarriers}".format(**description["layout"])
     return [*facts, ("stored", f"{stored} antennas x bins"), ("used", f"{used} antennas x subcarriers")]
@@ -144,9 +142,7 @@ def _station_lines(links: dict[str, dict]) -> list[str]:
         cells = ["-" if link[key] is None else form.format(link[key]) for key, form in columns.items()]
         rows.append([station or "(no MAC)", *cells])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = [
-        "  " + "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows
-    ]
+    lines = ["  " + "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in rows]
     hidden = len(links) - _MOST_STATIONS_SHOWN
     return ["", *lines, *([f"  and {hidden:,} more, which --json lists"] if hidden > 0 else [])]
 

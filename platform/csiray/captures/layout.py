@@ -70,9 +70,7 @@ def choose_layout(links: Iterable[Link]) -> Layout:
     totals = sum((link.supplies for link in heard), Counter[Supply]())
     common = [supply for supply, _ in totals.most_common(_COMMONEST)]
     antenna_sets = {supply.antennas for supply in common}
-    antenna_sets |= {a & b for a, b in combinations(antenna_sets, 2)} | {
-        frozenset.intersection(*antenna_sets)
-    }
+    antenna_sets |= {a & b for a, b in combinations(antenna_sets, 2)} | {frozenset.intersection(*antenna_sets)}
     shares = np.array([[link.supplies[supply] / link.frames for supply in totals] for link in heard])
 
     def merit(layout: Layout) -> tuple:

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
 from csiray import storage
@@ -68,9 +69,17 @@ def _heatmap_rows(binned: Binned) -> list[int]:
     return np.flatnonzero((totals > 0) & (totals >= _HEATMAP_SHARE * totals.max())).tolist()[:_MOST_HEATMAPS]
 
 
-def _draw_capture(figure: SubFigure, binned: Binned, time_label: str) -> None:
+def _draw_capture(figure: SubFigure, binned: Binned, clocks: tuple[str, ...]) -> None:
+    heatmaps = len(_heatmap_rows(binned))
+    panels = list(figure.subplots(max(heatmaps + bool(clocks), 1), sharex=True, squeeze=False)[:, 0])
+    panels[-1].set_xlabel(f"seconds on the {clocks[0]} clock" if clocks else "frame")
+    _draw_amplitudes(figure, panels[:heatmaps], binned)
+    if clocks:
+        _draw_rates(panels[-1], binned)
+
+
+def _draw_amplitudes(figure: SubFigure, heatmaps: list[Axes], binned: Binned) -> None:
     rows, layout = _heatmap_rows(binned), binned.layout
-    *heatmaps, rates = figure.subplots(len(rows) + 1, sharex=True, squeeze=False)[:, 0]
     width = len(layout.subcarriers)
     for axes, row in zip(heatmaps, rows, strict=True):
         image = axes.imshow(
@@ -86,7 +95,7 @@ def _draw_capture(figure: SubFigure, binned: Binned, time_label: str) -> None:
         axes.set_title(binned.stations[row], loc="left", fontsize="small")
         if len(layout.antennas) == 1:
             ticks = np.linspace(0, width - 1, 4).round().astype(int)
-            axes.set_yticks(ticks, [layout.subcarriers[tick] for tick in ticks])
+            axes.set_yticks(ticks, [str(layout.subcarriers[tick]) for tick in ticks])
             axes.set_ylabel("subcarrier")
         else:
             ticks = (np.arange(len(layout.antennas)) + 0.5) * width
@@ -95,12 +104,14 @@ def _draw_capture(figure: SubFigure, binned: Binned, time_label: str) -> None:
     if rows:
         figure.colorbar(image, ax=heatmaps, label="relative amplitude", pad=0.01, aspect=12 * len(rows))
 
+
+def _draw_rates(rates: Axes, binned: Binned) -> None:
     # Wider steps than the heatmap's, or the rate would show little but the rounding of frames into columns.
     firsts = np.arange(0, binned.counts.shape[1], max(binned.counts.shape[1] // 60, 1))
     edges_s = np.append(binned.edges_s[firsts], binned.edges_s[-1])
     for station, counts in zip(binned.stations, np.add.reduceat(binned.counts, firsts, axis=1), strict=True):
         rates.stairs(counts / np.diff(edges_s), edges_s, baseline=None, label=station)
-    rates.set(xlabel=time_label, ylabel="frames per second", ylim=(0, 1.4 * rates.get_ylim()[1]))
+    rates.set(ylabel="frames per second", ylim=(0, 1.4 * rates.get_ylim()[1]))
     if len(binned.stations) > 1:
         rates.legend(loc="upper right", ncols=4, fontsize="x-small", frameon=False)
 
@@ -115,9 +126,7 @@ def draw(indexes: list[CaptureIndex], out: storage.PathLike) -> None:
 
     # An array without times is drawn at one frame a second, which makes the axis count frames.
     timed = [
-        index_capture(index.path, replace(index.options, rate_hz=1))
-        if index.records and not index.clocks
-        else index
+        index_capture(index.path, replace(index.options, rate_hz=1)) if index.records and not index.clocks else index
         for index in indexes
     ]
     binned = [bin_frames(index) if index.records and index.clocks else None for index in timed]
@@ -125,11 +134,9 @@ def draw(indexes: list[CaptureIndex], out: storage.PathLike) -> None:
     figure.set_size_inches(11, _PANEL_INCHES * sum(heights))
     parts = figure.subfigures(len(indexes), height_ratios=heights, squeeze=False)[:, 0]
     for part, index, each in zip(parts, indexes, binned, strict=True):
-        part.suptitle(
-            index.path[-100:] + ("" if each else ": no frames"), fontsize="medium", parse_math=False
-        )
+        part.suptitle(index.path[-100:] + ("" if each else ": no frames"), fontsize="medium", parse_math=False)
         if each:
-            _draw_capture(part, each, f"seconds on the {index.clocks[0]} clock" if index.clocks else "frame")
+            _draw_capture(part, each, index.clocks)
     picture = io.BytesIO()
     figure.savefig(picture, format=kind, dpi=110)
     try:

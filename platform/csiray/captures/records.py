@@ -32,7 +32,7 @@ RECORD = np.dtype(
     ],
     align=True,
 )
-_BLANK = np.array([(0, 0, NO_MAC, NO_TIME, NO_TIME, np.nan, -1, False)], RECORD).view(np.int64)
+_BLANK = bytearray(np.array([(0, 0, NO_MAC, NO_TIME, NO_TIME, np.nan, -1, False)], RECORD).tobytes())
 
 # (payload, offsets, picks, out, starts, places): see `values.py`.
 Decoder = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray], None]
@@ -40,7 +40,7 @@ Decoder = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, 
 
 def new_records(count: int) -> np.ndarray:
     """Records of shape 0 with no transmitter, time, RSSI or frame type."""
-    return np.tile(_BLANK, count).view(RECORD)
+    return np.frombuffer(_BLANK * count, RECORD)
 
 
 @dataclass(frozen=True, eq=False)

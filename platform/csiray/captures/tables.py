@@ -48,7 +48,8 @@ def sniff(head: bytes) -> TextTable | None:
         above = next((row for row in reversed(cells[:first]) if any(row)), [])
         names = [name.strip() for name in above] if len(above) == width and any(above[1:]) else None
         # A data frame with unnamed columns is saved with their numbers as its header.
-        if names is None and [cell for cell in cells[first] if cell][:8] == list("01234567"):
+        filled = [cell for cell in cells[first] if cell]
+        if names is None and len(filled) > 3 and filled == list(map(str, range(len(filled)))):
             names, first = cells[first], first + 1
         commas = separator != "," and any("," in cell for number in numeric for cell in cells[number])
         return TextTable(first, separator, "," if commas else ".", names)

@@ -46,9 +46,7 @@ def plain_chunks(file: pa.NativeFile) -> Iterator[bytes]:
     """The file's content, decompressed, and in UTF-8 if it has a UTF-16 byte-order mark."""
     head = file.read_at(8, 0)
     file.seek(0)
-    read = next(
-        (opener(file) for magic, opener in _DECOMPRESSORS.items() if re.match(magic, head)), file.read
-    )
+    read = next((opener(file) for magic, opener in _DECOMPRESSORS.items() if re.match(magic, head)), file.read)
     chunks = _until_cut(read)
     first = next(chunks, b"")
     chunks = chain([first], chunks)
@@ -94,9 +92,7 @@ def on_disk(key: str, make_chunks: Callable[[], Iterator[bytes]]) -> pa.NativeFi
             for chunk in chain([start], chunks):
                 out.write(chunk)
     except OSError as error:
-        raise InputError(
-            f"cannot be unpacked to {folder} ({error}). Set TMPDIR to another folder."
-        ) from error
+        raise InputError(f"cannot be unpacked to {folder} ({error}). Set TMPDIR to another folder.") from error
     atexit.register(path.unlink, missing_ok=True)
     return pa.OSFile(str(path))
 

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy import ndarray
 
-from csiray.captures.bits import compiled, inner, signed, template, u16, u32
+from csiray.captures.bits import bits_at, compiled, inner, signed, template, u32
 
 _POWERS_OF_TWO = (2.0 ** np.arange(-32, 32)).astype(np.float32)
 
@@ -69,23 +69,18 @@ def _bcm4366(payload: ndarray, offset: int, pick: int) -> tuple[float, float]:
 
 @inner
 def _int10_swapped(payload: ndarray, offset: int, pick: int) -> tuple[int, int]:
-    bit = 20 * pick
-    at = offset + (bit >> 3)
-    word = (u16(payload, at, False) | u16(payload, at + 1, False) << 8) >> (bit & 7)
+    word = bits_at(payload, offset, 20 * pick)
     return signed(word >> 10, 10), signed(word, 10)
 
 
 @inner
 def _int8_at_bit(payload: ndarray, offset: int, bit: int) -> tuple[int, int]:
-    at = offset + (bit >> 3)
-    word = (u16(payload, at, False) | u16(payload, at + 1, False) << 8) >> (bit & 7)
+    word = bits_at(payload, offset, bit)
     return signed(word, 8), signed(word >> 8, 8)
 
 
 @compiled
-def int16(
-    payload: ndarray, offsets: ndarray, picks: ndarray, out: ndarray, starts: ndarray, places: ndarray
-) -> None:
+def int16(payload: ndarray, offsets: ndarray, picks: ndarray, out: ndarray, starts: ndarray, places: ndarray) -> None:
     """Little-endian int16: real, then imaginary."""
     _gather(_int16, payload, offsets, picks, out, starts, places)
 
@@ -99,17 +94,13 @@ def int16_swapped(
 
 
 @compiled
-def bcm4358(
-    payload: ndarray, offsets: ndarray, picks: ndarray, out: ndarray, starts: ndarray, places: ndarray
-) -> None:
+def bcm4358(payload: ndarray, offsets: ndarray, picks: ndarray, out: ndarray, starts: ndarray, places: ndarray) -> None:
     """32-bit words with 8-bit magnitudes and a 5-bit exponent."""
     _gather(_bcm4358, payload, offsets, picks, out, starts, places)
 
 
 @compiled
-def bcm4366(
-    payload: ndarray, offsets: ndarray, picks: ndarray, out: ndarray, starts: ndarray, places: ndarray
-) -> None:
+def bcm4366(payload: ndarray, offsets: ndarray, picks: ndarray, out: ndarray, starts: ndarray, places: ndarray) -> None:
     """32-bit words with 11-bit magnitudes and a 6-bit exponent."""
     _gather(_bcm4366, payload, offsets, picks, out, starts, places)
 

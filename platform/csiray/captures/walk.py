@@ -59,7 +59,7 @@ def walk(measure: Callable, data: np.ndarray, final: bool, variant: int, header_
         following, following_length = DAMAGED, 0
         if kind != DAMAGED and end < size:
             following, following_length = measure(data, end, variant)
-        if kind > SNAPPED or following >= DAMAGED:
+        if kind > SNAPPED or following == NOT_CSI or following >= DAMAGED:
             # This length may be wrong, or bytes may be lost, so the next record may start sooner.
             stop = horizon if kind == DAMAGED else min(end, horizon)
             found = _next_certain(measure, data, at + 1, stop, variant)
@@ -68,7 +68,7 @@ def walk(measure: Callable, data: np.ndarray, final: bool, variant: int, header_
                 following, following_length = measure(data, end, variant)
             elif end > size:
                 kind, end = TRUNCATED, size
-            elif following == DAMAGED and _filled_across(data, end):
+            elif following == DAMAGED and end < size and (kind == NOT_CSI or _filled_across(data, end)):
                 kind = DAMAGED
         if kind != DAMAGED or count == 0 or items[count - 1, 1] != DAMAGED:
             items[count, 0], items[count, 1] = at, kind
@@ -78,9 +78,7 @@ def walk(measure: Callable, data: np.ndarray, final: bool, variant: int, header_
     return items[: count + 1]
 
 
-def settle(
-    items: np.ndarray, final: bool, resume: int | None = None
-) -> tuple[np.ndarray, int, dict[str, int]]:
+def settle(items: np.ndarray, final: bool, resume: int | None = None) -> tuple[np.ndarray, int, dict[str, int]]:
     """The items that this stretch keeps, the bytes that they span, and the rejected among them by reason.
 
     Items from number `resume` on may belong with bytes still to come, and are left to the next stretch.

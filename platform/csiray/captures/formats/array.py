@@ -35,13 +35,12 @@ def _arranged(array: np.ndarray, axes: tuple[str, ...] | None) -> np.ndarray:
     names = [_SYNONYMS.get(name, name) for name in given]
     if len(names) != array.ndim or len(set(names) & set(AXES)) != len(names) or "time" not in names:
         raise InputError(
-            f"has an array of shape {array.shape}, which the axes {list(given)} do not describe. Set `axes` to one "
-            "name for each, from time, subcarrier, antenna (or rx and tx), and complex for real and imaginary."
+            f"has an array of shape {array.shape}, which the axes {list(given)} do not describe. "
+            "Set `axes` to one name for each, from time, subcarrier, antenna (or rx and tx), "
+            "and complex for real and imaginary."
         )
     absent = [name for name in AXES if name not in names]
-    array = array.reshape(*array.shape, *[1] * len(absent)).transpose(
-        [[*names, *absent].index(name) for name in AXES]
-    )
+    array = array.reshape(*array.shape, *[1] * len(absent)).transpose([[*names, *absent].index(name) for name in AXES])
     if 0 in array.shape[1:] or ("complex" in names and array.shape[-1] != 2):
         raise InputError(f"has an array of shape {array.shape} by {', '.join(AXES)}. Check `axes`.")
     return array
@@ -75,9 +74,7 @@ def _named(container: arrays.Container, names: tuple[str, ...]) -> str | None:
 def _per_frame(container: arrays.Container, name: str, frames: int) -> np.ndarray:
     stored = container.variables[name].reshape(-1)
     if len(stored) != frames:
-        raise InputError(
-            f"has {len(stored)} values in {name!r} for {frames} frames. Check `axes` and `time`."
-        )
+        raise InputError(f"has {len(stored)} values in {name!r} for {frames} frames. Check `axes` and `time`.")
     return stored
 
 
@@ -93,10 +90,9 @@ def _convert(file: pa.NativeFile, options: Options) -> Iterator[bytes]:
     if time and (options.time is not None or options.rate_hz is None):
         records["host"] = _times_ns(_per_frame(container, time, len(csi)), time, options.time_unit)
     if sender and container.variables[sender].dtype.kind in "OU":
-        names, numbers = np.unique(_per_frame(container, sender, len(csi)).astype(str), return_inverse=True)
-        records["transmitter"] = np.array([mac_number(str(name)) if name else NO_MAC for name in names])[
-            numbers
-        ]
+        texts = [str(name or "") for name in _per_frame(container, sender, len(csi))]
+        names, numbers = np.unique(texts, return_inverse=True)
+        records["transmitter"] = np.array([mac_number(str(name)) if name else NO_MAC for name in names])[numbers]
     if rssi and (levels := container.variables[rssi]).size == len(csi) and levels.dtype.kind in "iuf":
         records["rssi"] = levels.reshape(-1)
 

@@ -32,10 +32,7 @@ def _shape(key: int) -> Shape:
 @inner
 def _kind(data: np.ndarray, at: int, big: bool) -> int:
     csi_bytes, frame_bytes = u16(data, at + 10, big), u16(data, at + 25, big)
-    if (
-        u16(data, at, big) + 2 != _HEADER_BYTES + csi_bytes + frame_bytes
-        or frame_bytes > _LONGEST_FRAME_BYTES
-    ):
+    if u16(data, at, big) + 2 != _HEADER_BYTES + csi_bytes + frame_bytes or frame_bytes > _LONGEST_FRAME_BYTES:
         return DAMAGED
     if csi_bytes == 0:
         return NOT_CSI

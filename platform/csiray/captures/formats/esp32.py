@@ -15,6 +15,7 @@ from csiray.captures.options import NS_PER_UNIT, Options
 from csiray.captures.records import NO_MAC, NO_TIME, Reader, Scan, Shape, as_data, new_records, shapes_of
 
 _LONGEST_LINE_BYTES = 1 << 16
+_MARKER = re.compile(rb'csi_data"? *[,;\t|]')
 _BOOT_MESSAGE = re.compile(rb"rst:0x[0-9a-f]+ \(|ESP-ROM:|ESP-IDF v?\d")
 
 # The orders that bins come in. A shape's key is (order, invalid first word, number of values).
@@ -44,6 +45,10 @@ _REFUSALS = {
     "unsupported_length": (
         "has ESP32 rows of {} values, a length whose subcarrier order is not known. "
         "Save the values as a table and read that."
+    ),
+    "bad_field": (
+        "has ESP32 rows whose MAC, RSSI, time or length is not as the firmware prints it, as after "
+        "a spreadsheet reformatted them. Use the original file, or save numbers as plain digits."
     ),
     "unknown_columns": (
         "has ESP32 rows whose columns match no known firmware. Add a first line that names the columns, "
@@ -125,9 +130,7 @@ def _faults(table: np.ndarray, numbers: np.ndarray, wifi_6: np.ndarray) -> dict[
     if words.any():
         pairs = _lists(table, numbers, words, np.arange(104)).reshape(-1, 52, 2)
         words[words] = (pairs[..., 1] >> 4 == 0).all(axis=1) & (np.ptp(pairs[..., 0], axis=1) > 128)
-    known = np.where(
-        wifi_6, np.isin(count, list(_WIFI_6_FIELDS)), np.isin(count, (*_CLASSIC_COUNTS, _PACKED_COUNT))
-    )
+    known = np.where(wifi_6, np.isin(count, list(_WIFI_6_FIELDS)), np.isin(count, (*_CLASSIC_COUNTS, _PACKED_COUNT)))
     return {
         "amplitude_or_phase_only": halved,
         "count_mismatch": (count != length) & ~(shortened & (count == 128)),
@@ -143,9 +146,7 @@ def _shape_keys(table: np.ndarray, numbers: np.ndarray, wifi_6: np.ndarray) -> n
     order = np.where(has_secondary, _CENTRED, _FFT)
     # Without the column, the guard band in the middle of FFT order gives it away.
     if (unsaid := (table[:, rows.SECONDARY] == INVALID) & (count >= 128)).any():
-        order[unsaid] = np.where(
-            _lists(table, numbers, unsaid, np.arange(58, 72)).any(axis=1), _CENTRED, _FFT
-        )
+        order[unsaid] = np.where(_lists(table, numbers, unsaid, np.arange(58, 72)).any(axis=1), _CENTRED, _FFT)
     order[has_secondary & (table[:, rows.BANDWIDTH] == 1) & (count == 256)] = _HT40_ONLY
     order = np.where(count == _PACKED_COUNT, np.where(has_secondary, _PACKED_CENTRED, _PACKED_FFT), order)
     # The vendor documents FFT order for the C5, yet real rows are centred. It has no guard bins, so a null
@@ -167,6 +168,7 @@ def _scan(data: np.ndarray, final: bool, state: Any, options: Options) -> Scan:
         "not_csi": int(counters[rows.NOT_CSI]),
         "malformed": int(counters[rows.MALFORMED]),
         "truncated": int(counters[rows.TRUNCATED]),
+        "bad_field": int(counters[rows.BAD_FIELD]),
         "unknown_columns": int(counters[rows.UNKNOWN_COLUMNS]),
     }
     wifi_6 = table[:, rows.WIFI_6] == 1
@@ -192,9 +194,11 @@ def _scan(data: np.ndarray, final: bool, state: Any, options: Options) -> Scan:
 
 
 def _recognise(head: bytes) -> bool:
-    if re.search(rb'csi_data"? *[,;\t|]', lowered := head.lower()) or _BOOT_MESSAGE.search(head):
+    if _MARKER.search(head.lower()) or _BOOT_MESSAGE.search(head[:_LONGEST_LINE_BYTES]):
         return True
-    return b"[" in head and any(parse_header(line) for line in lowered[:4096].splitlines())
+    # A table with a column for each subcarrier can have the same names, but has no lists.
+    has_lists = b"[" in head or b"local_timestamp" in head
+    return has_lists and any(parse_header(line) for line in head[:4096].splitlines())
 
 
 READER = Reader("esp32", _recognise, _scan, WRAP_32_BIT_US)

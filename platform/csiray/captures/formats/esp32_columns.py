@@ -88,5 +88,7 @@ def _dialect(names: tuple[str, ...], time: str | int | None) -> np.ndarray:
 @lru_cache(maxsize=64)
 def dialects(header: tuple[str, ...] | None, time: str | int | None) -> np.ndarray:
     """The dialects to try on each row, in order. `time` names the header's column of host times."""
-    stock = [_dialect(names, None) for names in _STOCK]
-    return np.array([_dialect(header, time), *stock] if header else stock)
+    stock = np.array([_dialect(names, None) for names in _STOCK])
+    # Without a header only the marker tells where a row begins. No line starts after its list.
+    stock[:, rows.LINE_START] = 1
+    return np.vstack([_dialect(header, time), stock]) if header else stock

@@ -18,10 +18,10 @@ MARKER, LINE_START, IS_WIFI_6, TIMES = range(FIELDS, FIELDS + 4)
 DIALECT_WIDTH = TIMES + 4
 
 # The counters that `parse` advances.
-ROWS, VALUES, NOT_CSI, MALFORMED, TRUNCATED, UNKNOWN_COLUMNS, SEPARATOR, COUNTERS = range(8)
+ROWS, VALUES, NOT_CSI, MALFORMED, TRUNCATED, UNKNOWN_COLUMNS, BAD_FIELD, SEPARATOR, COUNTERS = range(9)
 
 MOST_COLUMNS = 256
-SHORTEST_LIST = 16
+SHORTEST_LIST = 32
 _LETTERS = ord("A")
 _MARKER_TEXT = np.frombuffer(b"csi_data", np.uint8)
 _HEADER_TEXT = np.frombuffer(b"rssi", np.uint8)
@@ -56,10 +56,10 @@ def _bounds(data: np.ndarray, starts: np.ndarray, columns: int, column: int) -> 
 def _dialect(dialects: np.ndarray, marker: int, listed: int) -> int:
     """The first dialect that has its marker, or failing one its first column, where this row does."""
     for number in range(len(dialects)):
-        if dialects[number, MARKER] == 0:
+        if marker < 0 or dialects[number, MARKER] == 0:
             if dialects[number, LINE_START] == -listed:
                 return number
-        elif marker >= 0 and dialects[number, MARKER] == marker - listed:
+        elif dialects[number, MARKER] == marker - listed:
             return number
     return -1
 
@@ -78,9 +78,7 @@ def _read_fields(
         row[field] = INVALID
         if dialect[field]:
             start, stop = _bounds(data, starts, columns, listed + dialect[field])
-            row[field] = (
-                text.mac_address(data, start, stop) if field == MAC else text.integer(data, start, stop)
-            )
+            row[field] = text.mac_address(data, start, stop) if field == MAC else text.integer(data, start, stop)
             if row[field] == INVALID:
                 return False
     row[HOST_NS], row[WIFI_6] = INVALID, dialect[IS_WIFI_6]
@@ -124,7 +122,7 @@ def parse(
                 if count >= SHORTEST_LIST:
                     listed, at = column, end
                 else:
-                    broken = broken or end - at > 2 * SHORTEST_LIST
+                    broken = broken or end - at > SHORTEST_LIST
             elif byte > SPACE:
                 fresh = blank = False
                 if byte >= _LETTERS and _spells(data, at, size, _MARKER_TEXT):
@@ -133,9 +131,7 @@ def parse(
                         break
                     follows = _separator_at(data, at + len(_MARKER_TEXT), size)
                     separator = follows or separator
-                    quoted = (
-                        at > line and u8(data, at - 1) == QUOTE and u8(data, min(at + 8, size - 1)) == QUOTE
-                    )
+                    quoted = at > line and u8(data, at - 1) == QUOTE and u8(data, min(at + 8, size - 1)) == QUOTE
                     if column > MOST_COLUMNS // 2:
                         starts[0], column, listed = at, 0, -1
                     marker = column
@@ -162,9 +158,9 @@ def parse(
             counters[SEPARATOR] = separator
         elif named and listed < 0 and not broken:
             return line, at
-        elif marker >= 0 and listed >= 0 and dialect < 0:
-            counters[UNKNOWN_COLUMNS] += 1
-        elif marker >= 0 or listed >= 0 or broken:
+        elif listed >= 0:
+            counters[UNKNOWN_COLUMNS if dialect < 0 else BAD_FIELD] += 1
+        elif marker >= 0 or broken:
             counters[TRUNCATED if cut else MALFORMED] += 1
         elif not blank:
             counters[NOT_CSI] += 1

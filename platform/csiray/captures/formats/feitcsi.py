@@ -1,4 +1,4 @@
-"""FeitCSI logs from Intel AX200 and AX210 cards: a 272-byte header, then int16 pairs by rx, tx and subcarrier."""
+"""FeitCSI logs (Intel AX200, AX210): a 272-byte header, then int16 pairs by rx, tx and subcarrier."""
 
 from functools import cache
 from typing import Any
@@ -55,9 +55,7 @@ def _measure(data: np.ndarray, at: int, _: int) -> tuple[int, int]:
     receivers, transmitters, bins = u8(data, at + 46), u8(data, at + 47), u32(data, at + 52, False)
     csi_bytes = u32(data, at, False)
     chains_fit = 1 <= receivers <= _MOST_CHAINS and 1 <= transmitters <= _MOST_CHAINS
-    if not (
-        chains_fit and _FEWEST_BINS <= bins <= _MOST_BINS and csi_bytes == 4 * receivers * transmitters * bins
-    ):
+    if not (chains_fit and _FEWEST_BINS <= bins <= _MOST_BINS and csi_bytes == 4 * receivers * transmitters * bins):
         return DAMAGED, 0
     return (CSI if bins in _KNOWN_BINS else UNSUPPORTED), _HEADER_BYTES + csi_bytes
 

@@ -89,13 +89,9 @@ def _describe(data: np.ndarray, items: np.ndarray, records: np.ndarray) -> int:
         offset = at + 2 + u16(data, at, True) - u16(data, at + 19, False)
         wide = u16(data, at + 21, False) >> 11 & 1
         record["offset"] = offset
-        record["shape"] = (
-            u8(data, at + 11) | u8(data, at + 12) << 2 | wide << 4 | (u8(data, at + 18) & 63) << 5
-        )
+        record["shape"] = u8(data, at + 11) | u8(data, at + 12) << 2 | wide << 4 | (u8(data, at + 18) & 63) << 5
         record["device"] = u32(data, at + 3, False) * 1000
-        power = (
-            _MILLIWATTS[u8(data, at + 13)] + _MILLIWATTS[u8(data, at + 14)] + _MILLIWATTS[u8(data, at + 15)]
-        )
+        power = _MILLIWATTS[u8(data, at + 13)] + _MILLIWATTS[u8(data, at + 14)] + _MILLIWATTS[u8(data, at + 15)]
         if power > 0:
             record["rssi"] = 10 * np.log10(power) - 44 - u8(data, at + 17)
         if offset > at + _HEADER_BYTES:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from csiray.captures import plans, values
-from csiray.captures.bits import compiled, frame_type, inner, mac, signed, u8, u16
+from csiray.captures.bits import compiled, frame_type, inner, mac, signed, u8, u16, u32
 from csiray.captures.formats import pcap
 from csiray.captures.options import Options
 from csiray.captures.records import Reader, Scan, Shape, groups, new_records
@@ -34,7 +34,7 @@ _ALL_HEADER_BYTES = 28 + 20 + _IP_UDP_BYTES + _CSI_HEADER_BYTES
 # Some Raspberry Pi packets have 4 bytes after the values, and pcapng blocks may end in options.
 _LONGEST_TRAILER_BYTES = 240
 # A shape's key: core in bits 0..2, stream in 3..5, then these.
-_WIDTH_SHIFT, _NEW_HEADER_SHIFT, _CHIP_SHIFT = 6, 9, 10
+_WIDTH_SHIFT, _NEW_HEADER_SHIFT, _DC_REPEATED_SHIFT, _CHIP_SHIFT = 6, 9, 10, 11
 
 # A scan's state is the container variant and its interfaces: here, little-endian pcap in nanoseconds.
 DATAGRAM_STATE = (0, ((10**9, 0),))
@@ -57,6 +57,9 @@ def _shape(key: int, chip: str) -> Shape:
     if key >> _NEW_HEADER_SHIFT & 1:
         # This firmware writes the PHY status over three bins, one of which is occupied.
         del bin_of[28 if width_mhz == 20 else 2]
+    if key >> _DC_REPEATED_SHIFT & 1:
+        # In a few packets of a thousand, the garbage at DC also stands at k = 1. Its neighbour stands in.
+        bin_of[1] = 2
     return Shape(CHIPS[chip][0], bins, bin_of, ((key & 7, key >> 3 & 7),), plans.LEGACY[width_mhz])
 
 
@@ -91,9 +94,7 @@ def _measure(data: np.ndarray, at: int, variant: int) -> tuple[int, int]:
     if not 0 <= trailer <= _LONGEST_TRAILER_BYTES:
         # Only the commonest link header is believed here: shifted bytes can look like a short packet.
         return (SNAPPED, length) if trailer < 0 and payload - start == 14 + _IP_UDP_BYTES else (DAMAGED, 0)
-    return (
-        CSI if 2 <= width <= 4 and payload_bytes == _CSI_HEADER_BYTES + (64 << width) else UNSUPPORTED
-    ), length
+    return (CSI if 2 <= width <= 4 and payload_bytes == _CSI_HEADER_BYTES + (64 << width) else UNSUPPORTED), length
 
 
 @compiled
@@ -126,8 +127,10 @@ def _describe(
         antenna = (u8(data, payload + 12) or u8(data, payload + 13)) & 63
         width, chip = u16(data, payload + 14, False) >> 11 & 7, u16(data, payload + 16, False)
         kind = width << _WIDTH_SHIFT | new_header << _NEW_HEADER_SHIFT | chip << _CHIP_SHIFT
-        record["offset"] = payload + _CSI_HEADER_BYTES
-        record["shape"] = kind | antenna
+        offset = payload + _CSI_HEADER_BYTES
+        dc_repeated = width == 2 and 0 != u32(data, offset, False) == u32(data, offset + 4, False)
+        record["offset"] = offset
+        record["shape"] = kind | dc_repeated << _DC_REPEATED_SHIFT | antenna
         record["transmitter"] = mac(data, payload + 4)
         record["host"] = pcap.arrival_ns(data, at, variant, interfaces)
         # Sequence numbers repeat, so a second packet for one antenna also starts a frame.
