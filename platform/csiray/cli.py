@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from csiray import cli_serving
 from csiray.errors import InputError
 
 app = typer.Typer(
@@ -117,6 +118,9 @@ def predict(
         for capture in captures
     ]
     tables.write_predictions(out, load(bundle).predict_captures(named, rate_hz))
+
+
+app.add_typer(cli_serving.commands)
 
 
 def main() -> None:

@@ -1,0 +1,72 @@
+"""The app as a Ray Serve application."""
+
+from typing import Any
+
+import numpy as np
+import ray
+import torch
+from ray import serve
+from ray.serve.context import _get_global_client
+from starlette.types import ASGIApp
+
+from csiray.bundle import Predictor
+from csiray.serving.app import build_app
+from csiray.serving.settings import Settings, key_digest, require_key
+
+# Room above the app's own limits, in which it can still answer 429 with a cause.
+_REFUSING = 64
+
+
+def application(args: dict[str, Any]) -> serve.Application:
+    """From the fields of `Settings`. A bundle that cannot predict fails here, before any replica is replaced."""
+    settings, digest = Settings.parse(args, "serve"), key_digest()
+    load_warm(settings.bundle)
+    replicas, limits = settings.replicas, settings.limits
+    deployment = serve.deployment(
+        _Model,
+        name="model",
+        ray_actor_options={"num_cpus": replicas.cpus},
+        autoscaling_config={
+            "min_replicas": replicas.min,
+            "max_replicas": replicas.max,
+            "target_ongoing_requests": replicas.target_requests,
+            "upscale_delay_s": replicas.up_after_s,
+            "downscale_delay_s": replicas.down_after_s,
+            "metrics_interval_s": 1,
+            "look_back_period_s": 5,
+        },
+        max_ongoing_requests=limits.queue + limits.streams + _REFUSING,
+        max_queued_requests=limits.queue,
+        max_surge_percent=100,
+        max_constructor_retry_count=3,
+        health_check_period_s=1,
+        graceful_shutdown_timeout_s=10,
+        graceful_shutdown_wait_loop_s=0.5,
+        logging_config={"enable_access_log": False},
+    )
+    return deployment.bind(settings, digest)
+
+
+def load_warm(bundle: str) -> Predictor:
+    """The first prediction compiles code, which no caller should wait for."""
+    predictor = Predictor(bundle)
+    shape = (1, len(predictor.stations))
+    predictor.predict_arrays(np.ones((*shape, *predictor.inputs.shape)), np.ones(shape, bool))
+    return predictor
+
+
+def listening_on() -> tuple[str, int]:
+    """Serve's own address, which a config or an earlier `serve start` may have set."""
+    options = ray.get(_get_global_client()._controller.get_http_config.remote())
+    return options.host, options.port
+
+
+@serve.ingress()
+class _Model:
+    def __init__(self, settings: Settings, digest: bytes | None) -> None:
+        require_key(listening_on()[0], digest)
+        torch.set_num_threads(max(1, int(settings.replicas.cpus)))
+        self._app = build_app(load_warm(settings.bundle), settings, digest)
+
+    def __serve_build_asgi_app__(self) -> ASGIApp:
+        return self._app
