@@ -4,14 +4,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from csiray.methods.clip_augmentations import random_erasing, time_warp
+from csiray.methods.clip_augmentations import random_erasing, random_gain, time_warp
 
 
 def seeded(seed=0):
     return torch.Generator().manual_seed(seed)
 
 
-@pytest.mark.parametrize("augment", [random_erasing, time_warp])
+@pytest.mark.parametrize("augment", [random_erasing, random_gain, time_warp])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_depends_only_on_its_generator_and_leaves_its_input_alone(augment, dtype):
     clips = torch.randn(1, 2, 40, 9, generator=seeded()).repeat(16, 1, 1, 1).to(dtype)
@@ -61,3 +61,9 @@ def test_warping_resamples_every_channel_along_one_straight_time_axis():
 def test_no_warp_is_the_identity(times):
     clips = torch.randn(3, 2, times, 4, generator=seeded())
     assert torch.equal(time_warp(clips, seeded(), shift=0, stretch=0), clips)
+
+
+def test_gain_is_one_factor_a_clip_as_often_up_as_down():
+    gains = random_gain(torch.full((1000, 2, 3, 4), 2.0), seeded(), spread=1.0).flatten(1) / 2
+    assert torch.equal(gains.amin(1), gains.amax(1))
+    assert gains.quantile(torch.tensor([0, 0.5, 1])) == pytest.approx([0.5, 1, 2], rel=0.05)

@@ -35,7 +35,7 @@ def random_erasing(
     return clips.masked_fill(rows[:, None, :, None] & columns[:, None, None, :], 0)
 
 
-def time_warp(clips: Tensor, generator: torch.Generator, shift: float = 0.1, stretch: float = 0.1) -> Tensor:
+def time_warp(clips: Tensor, generator: torch.Generator, shift: float = 0.2, stretch: float = 0.25) -> Tensor:
     """Play each clip earlier or later and faster or slower: people differ in when and how fast they move.
 
     The shift is up to `shift` of the length, in whole steps. The speed lies between 1 / (1 + stretch) and
@@ -47,10 +47,15 @@ def time_warp(clips: Tensor, generator: torch.Generator, shift: float = 0.1, str
     steps = torch.arange(times, device=clips.device)
     source = (steps - middle) * (1 + stretch) ** speed + middle + (offset * shift * times).round()
     source = source.clamp(0, times - 1)[:, None, :, None]
-    before, after = (
-        clips.gather(2, step.long().expand_as(clips)) for step in (source.floor(), source.ceil())
-    )
+    before, after = (clips.gather(2, step.long().expand_as(clips)) for step in (source.floor(), source.ceil()))
     return torch.lerp(before, after, source.frac().to(clips.dtype))
+
+
+def random_gain(clips: Tensor, generator: torch.Generator, spread: float = 0.3) -> Tensor:
+    """Scale each clip by between 1 / (1 + spread) and 1 + spread: bodies disturb the channel more or less."""
+    (draw,) = _uniform(clips, generator, 1)
+    gain = (1 + spread) ** _between(draw, -1, 1)
+    return clips * gain.to(clips.dtype)[:, None, None, None]
 
 
 def _uniform(clips: Tensor, generator: torch.Generator, count: int) -> tuple[Tensor, ...]:
