@@ -66,9 +66,7 @@ def check(plan: Plan) -> list[Row]:
             errors = relative_errors(ours, reference, inputs)
             repeatable = all(map(torch.equal, *(results(ours, inputs, inputs[0]) for _ in range(2))))
             passed = repeatable and max(errors.values()) <= TOLERANCES[dtype]
-            rows.append(
-                {"case": name, "type": str(dtype), **errors, "repeatable": repeatable, "passed": passed}
-            )
+            rows.append({"case": name, "type": str(dtype), **errors, "repeatable": repeatable, "passed": passed})
     return rows
 
 
@@ -103,9 +101,7 @@ def contenders() -> dict[str, Scan]:
     for package, load in (("mamba-ssm", mamba_scans), ("fla-core", fla_scans)):
         try:
             scans |= load()
-        except (
-            Exception
-        ) as error:  # a peer may fail to import in any way, and must not cost the other results
+        except Exception as error:  # a peer may fail to import in any way, and must not cost the other results
             print(f"Leaving out {package}: {type(error).__name__}: {error}")
     return scans
 
@@ -168,11 +164,7 @@ def time_scans(plan: Plan) -> list[Row]:
                 print(f"{name} failed at length {length}: {type(error).__name__}: {error}")
         own = rows[-len(scans)]
         for row in rows[-len(scans) :]:
-            row |= {
-                f"{key[:-3]} / ours": row[key] / own[key]
-                for key in ("both us", "both graph us")
-                if key in row
-            }
+            row |= {f"{key[:-3]} / ours": row[key] / own[key] for key in ("both us", "both graph us") if key in row}
     return rows
 
 
@@ -214,9 +206,7 @@ def time_steps(plan: Plan) -> list[Row]:
 
 def show(title: str, rows: list[Row]) -> None:
     def cell(value: object) -> str:
-        return (
-            (f"{value:.0f}" if value >= 100 else f"{value:.3g}") if isinstance(value, float) else str(value)
-        )
+        return (f"{value:.0f}" if value >= 100 else f"{value:.3g}") if isinstance(value, float) else str(value)
 
     names = list(dict.fromkeys(name for row in rows for name in row))
     lines = [names, *([cell(row.get(name, "-")) for name in names] for row in rows)]
@@ -230,9 +220,7 @@ def main() -> None:
     parser.add_argument("--rehearse", action="store_true")
     options = parser.parse_args()
     if not options.rehearse and not torch.cuda.is_available():
-        sys.exit(
-            "torch sees no CUDA device. To try the script here, set TRITON_INTERPRET=1 and pass --rehearse."
-        )
+        sys.exit("torch sees no CUDA device. To try the script here, set TRITON_INTERPRET=1 and pass --rehearse.")
 
     import triton
 

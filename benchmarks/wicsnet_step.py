@@ -43,9 +43,7 @@ def training_step(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--batch", type=int, default=32)
-    parser.add_argument(
-        "--shape", type=int, nargs=3, default=[3, 197, 60], help="channels, time, subcarriers"
-    )
+    parser.add_argument("--shape", type=int, nargs=3, default=[3, 197, 60], help="channels, time, subcarriers")
     parser.add_argument("--width", type=int, default=64)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=5)
@@ -74,9 +72,7 @@ def main() -> None:
             step()
             seconds[name].append(clock() - start)
 
-    print(
-        f"torch {torch.__version__}, {options.threads} thread(s), {tuple(batch[0].shape)}, {clock.__name__}"
-    )
+    print(f"torch {torch.__version__}, {options.threads} thread(s), {tuple(batch[0].shape)}, {clock.__name__}")
     print(f"{'':22}{'median s':>10}{'least':>8}{'most':>8}{'speed-up':>10}{'first loss':>12}")
     plain = statistics.median(seconds["plain eager fp32"])
     for name, times in seconds.items():

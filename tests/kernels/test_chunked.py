@@ -22,9 +22,7 @@ def test_matches_the_recurrence_in_float64(groups, group_size, **sizes):
     cases.assert_within(cases.errors("torch", [t.double() for t in inputs]), 1e-10)
 
 
-@pytest.mark.parametrize(
-    ("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float16, 1e-3), (torch.bfloat16, 8e-3)]
-)
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float16, 1e-3), (torch.bfloat16, 8e-3)])
 def test_rounds_only_its_results(dtype, tolerance):
     cases.assert_within(cases.random_errors("torch", batch=1, length=200, dtype=dtype), tolerance)
 

@@ -33,9 +33,7 @@ def describe(kernel):
     with tempfile.NamedTemporaryFile(suffix=".cubin") as cubin:
         cubin.write(kernel.asm["cubin"])
         cubin.flush()
-        usage = subprocess.check_output(
-            [triton.knobs.nvidia.cuobjdump.path, "-res-usage", cubin.name], text=True
-        )
+        usage = subprocess.check_output([triton.knobs.nvidia.cuobjdump.path, "-res-usage", cubin.name], text=True)
     return SimpleNamespace(
         hash=kernel.hash,
         target=re.search(r"\.target sm_(\d+)", kernel.asm["ptx"])[1],

@@ -29,17 +29,13 @@ def test_random_sizes(interpreted, seed):
     draw = partial(random.Random(seed).randint, 1)
     groups = draw(2)
     sizes = {"batch": draw(2), "length": draw(70), "head_dim": draw(70), "state": draw(70)}
-    found = interpreted(
-        cases.random_errors, "triton", heads=groups * draw(3), groups=groups, seed=seed, **sizes
-    )
+    found = interpreted(cases.random_errors, "triton", heads=groups * draw(3), groups=groups, seed=seed, **sizes)
     cases.assert_within(found, 1e-5)
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float16, 2e-3)])
 def test_the_papers_shape(interpreted, dtype, tolerance):
-    cases.assert_within(
-        interpreted(cases.random_errors, "triton", batch=1, length=200, dtype=dtype), tolerance
-    )
+    cases.assert_within(interpreted(cases.random_errors, "triton", batch=1, length=200, dtype=dtype), tolerance)
 
 
 @pytest.mark.parametrize("regime", cases.DECAYS)
@@ -94,9 +90,7 @@ def test_is_a_well_formed_torch_operator(interpreted):
 def compiled_equals_eager():
     inputs = example_inputs(length=35, **cases.SMALL)
     compiled = torch.compile(triton_scan, backend="aot_eager", fullgraph=True)
-    return list(
-        map(torch.equal, results(compiled, inputs, inputs[0]), results(triton_scan, inputs, inputs[0]))
-    )
+    return list(map(torch.equal, results(compiled, inputs, inputs[0]), results(triton_scan, inputs, inputs[0])))
 
 
 def test_compiles_as_one_graph(interpreted):
@@ -125,9 +119,7 @@ def mixer_gradients(backend):
 
 
 def test_trains_the_block_under_autocast(interpreted):
-    found, wanted = (
-        torch.tensor(interpreted(mixer_gradients, backend)) for backend in ("triton", "reference")
-    )
+    found, wanted = (torch.tensor(interpreted(mixer_gradients, backend)) for backend in ("triton", "reference"))
     assert (found - wanted).norm() < 5e-3 * wanted.norm()
 
 

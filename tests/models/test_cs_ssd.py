@@ -23,9 +23,7 @@ def test_matches_equation_9_cell_by_cell(reverse_scans):
 
     for sample, found in zip(features, block(features), strict=True):
         grid = torch.einsum("wc,cts->tsw", block.reduce.weight, sample)
-        paths = [
-            sum(scan_cells(block, grid, cells[::d]) for d in directions) / len(directions) for cells in orders
-        ]
+        paths = [sum(scan_cells(block, grid, cells[::d]) for d in directions) / len(directions) for cells in orders]
         weights = block.gate(torch.cat([path.mean((0, 1)) for path in paths]))
         assert weights.sum().item() == pytest.approx(1)
         fused = weights[0] * paths[0] + weights[1] * paths[1]

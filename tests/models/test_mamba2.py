@@ -4,9 +4,7 @@ import torch
 from csiray.models.mamba2 import Mamba2
 
 
-@pytest.mark.parametrize(
-    ("width", "state", "heads", "length"), [(64, 64, 1, 200), (12, 5, 3, 67), (4, 4, 1, 2)]
-)
+@pytest.mark.parametrize(("width", "state", "heads", "length"), [(64, 64, 1, 200), (12, 5, 3, 67), (4, 4, 1, 2)])
 def test_matches_transformers_in_output_and_gradients(width, state, heads, length):
     oracles = pytest.importorskip("transformers.models.mamba2.modeling_mamba2")
     config = oracles.Mamba2Config(

@@ -56,9 +56,7 @@ def relative_errors(
     spread = torch.rand(y.shape, generator=torch.Generator().manual_seed(0), device="cpu").to(y)
     dy = (y / y.abs().max().clamp(min=1e-30) * (0.5 + spread)).to(inputs[0].dtype)
     errors = {}
-    for name, found, wanted in zip(
-        RESULTS, results(scan, inputs, dy), results(oracle, wide, dy), strict=False
-    ):
+    for name, found, wanted in zip(RESULTS, results(scan, inputs, dy), results(oracle, wide, dy), strict=False):
         error = (found - wanted).abs().max() / wanted.abs().max().clamp(min=1e-15)
         errors[name] = error.nan_to_num(nan=torch.inf, posinf=torch.inf).item()
     return errors

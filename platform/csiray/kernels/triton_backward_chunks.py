@@ -85,9 +85,7 @@ def chunks_backward(
             dwritten += product(x, tl.trans(dstate))
             carried += tl.sum(state.to(tl.float32) * dstate, 1)
 
-        B = load_tile(B_ptr, steps, B_strides[1], length, modes, B_strides[3], STATE).to(
-            x_ptr.dtype.element_ty
-        )
+        B = load_tile(B_ptr, steps, B_strides[1], length, modes, B_strides[3], STATE).to(x_ptr.dtype.element_ty)
         C = load_tile(C_ptr, steps, C_strides[1], length, modes, C_strides[3], STATE).to(B.dtype)
         A = tl.load(A_ptr + head * A_stride).to(tl.float32)
         dt_base = dt_ptr + sequence * dt_batch_stride + head * dt_head_stride

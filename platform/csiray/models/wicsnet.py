@@ -47,9 +47,7 @@ class WiCSNet(nn.Module):
         self.layer2 = stage(width, 2 * width, early_stride)
         self.simam = SimAM() if simam else nn.Identity()
         self.layer3 = stage(2 * width, 4 * width, (2, 2))
-        self.cs_ssd = (
-            CrossScanSSD(4 * width, reverse_scans=reverse_scans, backend=backend) if cs_ssd else nn.Identity()
-        )
+        self.cs_ssd = CrossScanSSD(4 * width, reverse_scans=reverse_scans, backend=backend) if cs_ssd else nn.Identity()
         self.layer4 = stage(4 * width, 8 * width, (2, 2))
         self.average = nn.AdaptiveAvgPool2d(1)
         self.classifier = nn.Linear(self.embedding_width, classes)
