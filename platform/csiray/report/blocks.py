@@ -118,7 +118,7 @@ def count(value: float) -> Number:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def mark_best(numbers: Iterable[Number], *, highest: bool) -> list[Number]:

@@ -20,6 +20,7 @@ from csiray.report.findings import Entrant, Findings
 from csiray.report.palette import FAINT, INK, Look
 
 WIDTH_IN = 9.0
+SLANTED = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
 _FOOTER_IN = 0.16
 _LONGEST_LABEL = 32
 _MOST_BANDS = 5
@@ -127,8 +128,8 @@ def legend(figure: Figure, handles: dict[str, Any]) -> None:
     figure.legend(handles.values(), list(map(short, handles)), loc="outside right upper")
 
 
-def whole_ticks(axes: Axes) -> None:
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+def whole_ticks(axes: Axes, most: int = 10) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator(most, steps=(1, 2, 4, 5, 10), integer=True, min_n_ticks=1))
 
 
 def value_axis(axes: Axes, values: Sequence[float], *, percent: bool = False) -> None:

@@ -2,15 +2,21 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import groupby
 from statistics import mean
 from typing import Any, NamedTuple
 
 import pandas as pd
 
+from csiray.errors import InputError
 from csiray.evaluation.scores import Scores
 from csiray.evaluation.subsets import example_subsets
-from csiray.report.blocks import Name, Number
+from csiray.methods.table import find_method
+from csiray.models.base import Model
+from csiray.report.anatomy import Anatomy, dissect
+from csiray.report.blocks import Column, Name, Number, mark_best
 from csiray.report.palette import assign_looks
 from csiray.runs.fits import label_rows
 from csiray.runs.folder import Cell, Run
@@ -40,6 +46,7 @@ class Findings:
         self.config: dict[str, Any] = run.manifest.config
         self._cells: defaultdict[tuple[Entrant, float], list[Cell]] = defaultdict(list)
         self._scores: dict[tuple[str, str], Scores] = {}
+        self._anatomies: dict[Entrant, Anatomy | None] = {}
         for cell in run.manifest.cells:
             self._cells[Entrant(cell.method, cell.variant), cell.label_ratio].append(cell)
         self.entrants = list(dict.fromkeys(entrant for entrant, _ in self._cells))
@@ -56,6 +63,11 @@ class Findings:
         """Its fits at one label ratio. Here and below, that is the largest unless it is given."""
         return self._cells[entrant, ratio or self.ratios[-1]]
 
+    def folds(self, entrant: Entrant, ratio: float | None = None) -> list[list[Cell]]:
+        """Its fits by fold and then by seed."""
+        cells = sorted(self.cells(entrant, ratio), key=lambda cell: (cell.fold, cell.seed))
+        return [list(same) for _, same in groupby(cells, key=lambda cell: cell.fold)]
+
     def best_cell(self, entrant: Entrant) -> Cell:
         return min(self.cells(entrant), key=lambda cell: cell.validation_error)
 
@@ -66,6 +78,22 @@ class Findings:
         if (cell.scores, split) not in self._scores:
             self._scores[cell.scores, split] = self.run.scores(cell, split)
         return self._scores[cell.scores, split]
+
+    def model(self, entrant: Entrant) -> Model | None:
+        """Its best fit. None for a user's own method whose module is not at hand, which must not cost the report."""
+        try:
+            find_method(entrant.method)
+        except InputError:
+            return None
+        return self.run.model(self.best_cell(entrant))
+
+    def anatomy(self, entrant: Entrant) -> Anatomy | None:
+        """Of its clip network, if it has one."""
+        if entrant not in self._anatomies:
+            inputs = self.run.dataset(self.best_cell(entrant)).manifest.inputs
+            model = self.model(entrant) if inputs.clip else None
+            self._anatomies[entrant] = None if model is None else dissect(model, inputs)
+        return self._anatomies[entrant]
 
     @cached_property
     def ranked(self) -> list[Entrant]:
@@ -128,6 +156,13 @@ class Findings:
 
     def name(self, entrant: Entrant) -> Name:
         return Name(str(entrant), self.looks[entrant.method].colour, entrant == self.chosen)
+
+    def names(self, entrants: Iterable[Entrant], title: str = "Method") -> Column:
+        return Column(title, list(map(self.name, entrants)))
+
+    def ranking(self, title: str, scores: Iterable[Number], group: str = "") -> Column:
+        """A column of scores with the best one marked."""
+        return Column(title, mark_best(scores, highest=self.classifies), group)
 
     def labels(self, split: str, ratio: float = 1.0) -> int:
         """The labelled samples of a split in the first fold, or the share of them that a label ratio leaves."""

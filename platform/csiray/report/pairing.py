@@ -27,9 +27,8 @@ class Side:
 
     @cached_property
     def by_fold(self) -> list[list[Scores]]:
-        cells = sorted(self.findings.cells(self.entrant, self.ratio), key=lambda cell: cell.seed)
-        folds = sorted({cell.fold for cell in cells})
-        return [[self.findings.scores(cell, "test") for cell in cells if cell.fold == fold] for fold in folds]
+        folds = self.findings.folds(self.entrant, self.ratio)
+        return [[self.findings.scores(cell, "test") for cell in fold] for fold in folds]
 
     @cached_property
     def _errors(self) -> np.ndarray:

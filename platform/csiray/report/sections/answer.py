@@ -9,9 +9,9 @@ from csiray.report.placement import Placement
 
 _NEAR_RMSE, _NEAR_ACCURACY = 0.10, 0.02
 _PROTOCOLS = {
-    "strict": "The protocol is strict: no frame is in two splits, and nothing was chosen on test data.",
+    "strict": "The protocol is strict: no frame is in two splits, and no test score was used to choose anything.",
     "paper": "The protocol is the paper's, also where that is weaker: neighbouring samples can fall into different "
-    "splits, which may flatter the scores. Nothing was chosen on test data.",
+    "splits, which may flatter the scores. No test score was used to choose anything.",
 }
 
 

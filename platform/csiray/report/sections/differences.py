@@ -32,7 +32,7 @@ def differences(findings: Findings) -> Iterator[Block]:
     )
     if any(entrant in findings.leaders.values() for _, entrant in found):
         yield _chart(findings, found)
-    columns = [Column("Against", [findings.name(entrant) for _, entrant in found])]
+    columns = [findings.names((entrant for _, entrant in found), "Against")]
     if len(findings.ratios) > 1:
         columns.insert(0, Column("Labels", [percent(ratio) for ratio, _ in found]))
     caption = "The chosen model is better, or worse, where the interval leaves out zero."

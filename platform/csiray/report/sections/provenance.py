@@ -1,19 +1,36 @@
 """What the run was made from."""
 
+import re
 from collections.abc import Iterator
+from typing import Any
 
 import yaml
 
+from csiray import storage
+from csiray.config.dotted import merge
 from csiray.datasets.planning import describe_dataset
 from csiray.report.blocks import Block, Column, Listing, Table, Text, counted
 from csiray.report.findings import Findings
 
 _MOST_LINES = 16
+_CREDENTIALS = re.compile(r"://[^@]*:[^@]*@")
+
+
+def public_path(path: str) -> str:
+    """Reports get passed around, and a URI can hold keys before its host or in its query."""
+    return _CREDENTIALS.sub("://", path.partition("?")[0]) if storage.is_uri(path) else path
+
+
+def public_config(findings: Findings) -> dict[str, Any]:
+    """Callbacks' arguments can hold keys too."""
+    root, sweep = findings.config["data"]["root"], findings.config["sweep"]
+    callbacks = {name: dict.fromkeys(arguments, "(hidden)") for name, arguments in sweep["callbacks"].items()}
+    return merge(findings.config, {"data": {"root": root and public_path(root)}, "sweep": {"callbacks": callbacks}})
 
 
 def source(findings: Findings) -> str:
     data = findings.config["data"]
-    return f"simulated {data['simulate']['scene']}" if findings.simulated else data["root"]
+    return f"simulated {data['simulate']['scene']}" if findings.simulated else public_path(data["root"])
 
 
 def data(findings: Findings) -> Iterator[Block]:
@@ -32,12 +49,12 @@ def data(findings: Findings) -> Iterator[Block]:
 
 
 def provenance(findings: Findings) -> Iterator[Block]:
-    recorded = {"run": findings.run.folder} | findings.run.manifest.provenance
+    recorded = {"run": public_path(findings.run.folder)} | findings.run.manifest.provenance
     values = [
         ", ".join(f"{name} {part}" for name, part in value.items()) if isinstance(value, dict) else str(value)
         for value in recorded.values()
     ]
     columns = [Column("Item", list(recorded)), Column("Value", values)]
     yield Table("provenance", "Where and when the run was evaluated", "", columns)
-    config = yaml.safe_dump(findings.config, sort_keys=False, allow_unicode=True)
+    config = yaml.safe_dump(public_config(findings), sort_keys=False, allow_unicode=True)
     yield Listing("The resolved config", config, folded=True)

@@ -1,10 +1,10 @@
 """Test scores by station count and by label ratio."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import product
 
 from csiray.report import drawing
-from csiray.report.blocks import Block, Chart, Column, Number, Table, count, counted, mark_best
+from csiray.report.blocks import Block, Chart, Column, Number, Table, count, counted
 from csiray.report.findings import OVERALL, Findings, percent
 
 
@@ -19,14 +19,6 @@ def scores(findings: Findings) -> Iterator[Block]:
     if several_counts:
         yield _worst_subsets(findings)
     yield _every_score(findings)
-
-
-def _names(findings: Findings) -> Column:
-    return Column("Method", list(map(findings.name, findings.ranked)))
-
-
-def _ranked_column(findings: Findings, title: str, numbers: Iterable[Number], group: str) -> Column:
-    return Column(title, mark_best(numbers, highest=findings.classifies), group)
 
 
 def _reading(findings: Findings) -> str:
@@ -50,13 +42,13 @@ def _by_stations(findings: Findings) -> Table:
     title, ranked = findings.metric_title, findings.ranked
     counts = findings.shown_counts if len(findings.counts) > 1 else []
     overall = "Mean over counts" if counts else ""
-    columns = [_names(findings)]
+    columns = [findings.names(findings.ranked)]
     for stations in counts:
         numbers = (findings.score(entrant, stations) for entrant in ranked)
-        columns.append(_ranked_column(findings, str(stations), numbers, f"Test {title} by station count"))
+        columns.append(findings.ranking(str(stations), numbers, f"Test {title} by station count"))
     for split in ("test", "validation"):
         numbers = (findings.score(entrant, split=split) for entrant in ranked)
-        columns.append(_ranked_column(findings, split.capitalize(), numbers, overall))
+        columns.append(findings.ranking(split.capitalize(), numbers, overall))
     caption = f"In the order of validation error. {_reading(findings)}"
     return Table("scores", f"Test {title} with {percent(findings.ratios[-1])} of the labels", caption, columns)
 
@@ -66,10 +58,10 @@ def _ratio_group(findings: Findings, ratio: float) -> str:
 
 
 def _by_labels(findings: Findings) -> Table:
-    columns = [_names(findings)]
+    columns = [findings.names(findings.ranked)]
     for ratio, stations in product(findings.ratios, findings.key_counts):
         numbers = (findings.score(entrant, stations, ratio) for entrant in findings.ranked)
-        columns.append(_ranked_column(findings, counted(stations, "station"), numbers, _ratio_group(findings, ratio)))
+        columns.append(findings.ranking(counted(stations, "station"), numbers, _ratio_group(findings, ratio)))
     sampling = "in blocks of time" if findings.config["label_sampling"] == "blocks" else "at random"
     caption = (
         f"Training labels are taken {sampling}; their number is in brackets. At every ratio, "
@@ -80,14 +72,12 @@ def _by_labels(findings: Findings) -> Table:
 
 
 def _worst_subsets(findings: Findings) -> Table:
-    columns = [_names(findings)]
+    columns = [findings.names(findings.ranked)]
     several = len(findings.ratios) > 1
     for ratio, stations in product(findings.ratios, findings.key_counts if several else findings.shown_counts):
         numbers = (findings.worst(entrant, stations, ratio)[1] for entrant in findings.ranked)
         title = counted(stations, "station") if several else str(stations)
-        columns.append(
-            _ranked_column(findings, title, numbers, _ratio_group(findings, ratio) if several else "Stations")
-        )
+        columns.append(findings.ranking(title, numbers, _ratio_group(findings, ratio) if several else "Stations"))
     caption = "What to expect if the most useful stations fail: of the scored subsets of each size, the one with the"
     caption += " worst mean over seeds. tables/all-scores.csv names each."
     return Table("worst-subsets", f"Test {findings.metric_title} of the worst subset", caption, columns)
