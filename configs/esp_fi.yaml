@@ -5,3 +5,8 @@ data:
   array: {variable: CSIamp, axes: [time, subcarrier]}
   clip: {length: 950, average: 2, dwt_levels: 2}
   split: {by: subject, folds: 8}
+methods: [constant, wicsnet]
+params:
+  clip: {width: 16}  # A quarter of the paper's 64, which costs 9 times as much on a CPU.
+seeds: [0]
+sweep: {trials: 0}

@@ -28,7 +28,7 @@ def _tiny_run(folders, scene, **settings):
 def office_run(tmp_path_factory):
     """Positions from 8 stations in one file. Its captures are below `simulated/`."""
     settings = {"seeds": [0, 1], "label_ratios": [0.2, 1.0], "sweep": {"trials": 2}, "evaluation": {"max_subsets": 8}}
-    return _tiny_run(tmp_path_factory, "office", **settings)
+    return _tiny_run(tmp_path_factory, "office", methods=["constant", "naive", "crossl_sma"], **settings)
 
 
 @pytest.fixture(scope="session")

@@ -76,7 +76,7 @@ def run_locally(config, out, overrides=(), stage="select"):
     storage.write_bytes(storage.join(out, "config.yaml"), dump_config(config).encode())
     with (
         mock.patch.multiple(pipeline, sweep_studies=_sweep, train_fits=_train, score_fits=_score),
-        mock.patch.object(pipeline.ray, "cluster_resources", lambda: {"CPU": 1}),
+        mock.patch.object(pipeline.ray, "cluster_resources", return_value={"CPU": 1}),
         mock.patch.object(preparation, "run_shards", lambda title, shards: run_tasks(shards)),
     ):
         return getattr(pipeline.Pipeline(config, out, Resources(1, 1, 0, 1, 0)), stage)()

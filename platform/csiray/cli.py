@@ -1,9 +1,10 @@
 """The `csiray` command. Each command imports its modules when it runs, so that the quick ones start quickly."""
 
+import gc
 import json
 import signal
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -22,6 +23,7 @@ ConfigName = Annotated[str, typer.Argument(metavar="CONFIG", help="A YAML file, 
 Overrides = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Settings to change.")]
 RunFolder = Annotated[str, typer.Option("--out", metavar="RUN", help="The run's folder or URI. A rerun resumes.")]
 Address = Annotated[str | None, typer.Option(help="A Ray cluster. By default RAY_ADDRESS, or else an embedded Ray.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="List the work that the config implies, and do none of it.")]
 BundleFolder = Annotated[str, typer.Argument(metavar="BUNDLE", help="A bundle or a finished run, by path or URI.")]
 
 
@@ -32,11 +34,20 @@ def inspect(
     plot: Annotated[str | None, typer.Option(metavar="FILE", help="Draw amplitude and availability.")] = None,
     format: Annotated[str | None, typer.Option(help="The reader; by default it is recognised.")] = None,
     chip: Annotated[str | None, typer.Option(help="The Nexmon chip, if its id is unknown.")] = None,
+    variable: Annotated[str | None, typer.Option(help="For an array file: the variable with the CSI.")] = None,
+    axes: Annotated[str | None, typer.Option(help="For an array: its axes, such as time,subcarrier.")] = None,
+    time: Annotated[str | None, typer.Option(help="For an array or table: the variable or column of times.")] = None,
+    time_unit: Annotated[str | None, typer.Option(help="The unit of those: s, ms, us or ns.")] = None,
+    rate_hz: Annotated[float | None, typer.Option(help="For an array with no times: frames a second.")] = None,
 ) -> None:
     """Show what captures hold: stations, rates, gaps and rejected records."""
+    # Collecting garbage among numba's many new objects would take a third of the time.
+    gc.disable()
     from csiray.captures import Options, inspection
 
-    options, failures = Options(format=format, chip=chip), []
+    array: dict[str, Any] = {"variable": variable, "axes": axes and tuple(axes.split(",")), "rate_hz": rate_hz}
+    array |= {"time": int(time) if time and time.isdecimal() else time, "time_unit": time_unit}
+    options, failures = Options(format=format, chip=chip, **array), []
     for path in captures:
         try:
             description = inspection.describe(path, options)
@@ -44,6 +55,8 @@ def inspect(
             failures.append(str(error))
         else:
             print(json.dumps(description) if as_json else inspection.render(description))
+        gc.freeze()
+        gc.enable()
     if failures:
         raise InputError("\n".join(failures))
     if plot:
@@ -64,19 +77,60 @@ def simulate(
 
 
 @app.command()
-def run(config: ConfigName, out: RunFolder, overrides: Overrides = None, address: Address = None) -> None:
+def run(
+    config: ConfigName,
+    out: RunFolder = "",
+    overrides: Overrides = None,
+    address: Address = None,
+    dry_run: DryRun = False,
+) -> None:
     """Every stage, from captures to best/ and report.html."""
+    if dry_run:
+        _print_work(config, overrides)
+        return
     from csiray import pipeline
 
-    print(pipeline.run(config, out, overrides or (), address).report)
+    print(pipeline.run(config, _required(out), overrides or (), address).report)
+
+
+@app.command()
+def adapt(
+    bundle: BundleFolder, config: ConfigName, out: RunFolder, overrides: Overrides = None, address: Address = None
+) -> None:
+    """Fine-tune and recalibrate a bundle on the config's data, and report before and after."""
+    from csiray import pipeline
+
+    print(pipeline.run(config, out, overrides or (), address, adapt=bundle).report)
+
+
+def _print_work(config: str, overrides: list[str] | None) -> None:
+    from csiray.config import load_config
+    from csiray.runs.plan import describe_work
+
+    print("\n".join(describe_work(load_config(config, overrides or ()))))
+
+
+def _required(out: str) -> str:
+    if not out:
+        raise InputError("Name the run's folder with --out RUN.")
+    return out
 
 
 def _add_stage(stage: str, description: str) -> None:
     @app.command(stage, help=description)
-    def command(config: ConfigName, out: RunFolder, overrides: Overrides = None, address: Address = None) -> None:
+    def command(
+        config: ConfigName,
+        out: RunFolder = "",
+        overrides: Overrides = None,
+        address: Address = None,
+        dry_run: DryRun = False,
+    ) -> None:
+        if dry_run:
+            _print_work(config, overrides)
+            return
         from csiray.pipeline import open_pipeline
 
-        with open_pipeline(config, out, overrides or (), address) as pipeline:
+        with open_pipeline(config, _required(out), overrides or (), address) as pipeline:
             getattr(pipeline, stage)()
 
 
@@ -107,6 +161,7 @@ def predict(
     captures: Annotated[list[str], typer.Argument(metavar="CAPTURE...", help="A path, or STATION=PATH.")],
     out: Annotated[str, typer.Option(metavar="FILE", help="A .csv, .parquet or .jsonl file.")],
     rate_hz: Annotated[float | None, typer.Option(help="Windows a second; by default as in training.")] = None,
+    smooth: Annotated[bool, typer.Option("--smooth", help="Add a causally smoothed track.")] = False,
 ) -> None:
     """Predict from captures, with whichever stations they have."""
     from csiray import storage
@@ -117,7 +172,7 @@ def predict(
         tuple(capture.split("=", 1)) if "=" in capture.split("/")[0] and not storage.exists(capture) else capture
         for capture in captures
     ]
-    tables.write_predictions(out, load(bundle).predict_captures(named, rate_hz))
+    tables.write_predictions(out, load(bundle).predict_captures(named, rate_hz, smooth=smooth))
 
 
 app.add_typer(cli_serving.commands)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import ray
 
 from csiray import storage
-from csiray.bundle.store import save_bundle
+from csiray.bundle.store import find_bundle
 from csiray.cluster.preparation import prepare_dataset
 from csiray.cluster.resources import Resources, fit_to_cluster
 from csiray.cluster.session import ray_session
@@ -14,28 +14,41 @@ from csiray.cluster.tasks import score_fits
 from csiray.cluster.train import train_fits
 from csiray.cluster.tune import sweep_studies
 from csiray.config import Config, ConfigLike, dump_config, load_config
+from csiray.config.data import DataConfig
+from csiray.datasets.store import Manifest
+from csiray.errors import InputError
 from csiray.progress import say
 from csiray.report import summarize, write_report
+from csiray.runs.adaptation import plan_adaptation
 from csiray.runs.curves import write_curves
+from csiray.runs.fits import Fit
 from csiray.runs.folder import Run
 from csiray.runs.plan import plan_scorings, plan_studies
 from csiray.runs.results import write_results, write_trials
 from csiray.runs.scoring import Scoring
-from csiray.runs.selection import final_fit, model_card
+from csiray.runs.selection import final_fit, write_best
 from csiray.runs.studies import Study
 from csiray.runs.variants import Variant, list_variants
 
 
 class Pipeline:
-    def __init__(self, config: Config, out: str, resources: Resources) -> None:
+    """With a `bundle`, the run adapts that model in place of training the config's methods."""
+
+    def __init__(self, config: Config, out: str, resources: Resources, bundle: str | None = None) -> None:
         self.config = config
         self.out = out
         self.resources = resources
+        self.bundle = bundle
 
     def prepare(self) -> list[tuple[Variant, Study]]:
         """Ray Data makes the dataset of each variant."""
-        config, out = self.config, self.out
-        return plan_studies(config, out, lambda data: prepare_dataset(data, config.protocol, out).manifest)
+
+        def dataset(data: DataConfig) -> Manifest:
+            return prepare_dataset(data, self.config.protocol, self.out).manifest
+
+        if self.bundle:
+            return plan_adaptation(self.config, self.bundle, self.out, dataset)
+        return plan_studies(self.config, self.out, dataset)
 
     def sweep(self) -> list[tuple[Variant, Scoring]]:
         """Ray Tune searches each variant's parameters."""
@@ -50,44 +63,58 @@ class Pipeline:
         train_fits([scoring.fit for _, scoring in scorings], self.resources, self.config.compute.parallel, self.out)
         return scorings
 
-    def evaluate(self) -> Run:
+    def evaluate(self) -> list[Fit]:
         """Every fit is scored on every subset of the stations."""
         scorings = self.train()
         score_fits([scoring for _, scoring in scorings], self.resources)
         cluster = {name: ray.cluster_resources().get(name, 0) for name in ("CPU", "GPU")}
         write_results(self.out, self.config, scorings, cluster)
-        run = Run(self.out)
-        write_curves(run)
-        return run
+        write_curves(Run(self.out))
+        return [scoring.fit for _, scoring in scorings]
 
     def select(self) -> Run:
         """The model with the lowest validation error becomes `best/`."""
-        run = self.evaluate()
-        fit = final_fit(run)
+        fits = self.evaluate()
+        run = Run(self.out)
+        fit = final_fit(run, fits)
         train_fits([fit], self.resources, self.config.compute.parallel, self.out)
-        save_bundle(run.best, fit.method, fit.problem, fit.model(), model_card(run, fit))
+        write_best(run, fit)
         return run
 
 
 @contextmanager
 def open_pipeline(
-    config: ConfigLike, out: storage.PathLike, overrides: Sequence[str] = (), address: str | None = None
+    config: ConfigLike,
+    out: storage.PathLike,
+    overrides: Sequence[str] = (),
+    address: str | None = None,
+    bundle: storage.PathLike | None = None,
 ) -> Iterator[Pipeline]:
     resolved, folder = load_config(config, overrides), storage.absolute(out)
-    list_variants(resolved)  # A misspelt method is reported before Ray starts.
+    # A misspelt method or bundle is reported before Ray starts.
+    list_variants(resolved)
+    source = find_bundle(bundle)[0] if bundle else None
+    if source == storage.join(folder, "best"):
+        raise InputError(f"{out}: holds the bundle to adapt, which would be replaced. Choose another --out.")
     with ray_session(address) as embedded:
         resources = fit_to_cluster(resolved.compute, can_grow=not embedded)
         storage.write_bytes(storage.join(folder, "config.yaml"), dump_config(resolved).encode())
-        yield Pipeline(resolved, folder, resources)
+        yield Pipeline(resolved, folder, resources, source)
 
 
-def run(config: ConfigLike, out: storage.PathLike, overrides: Sequence[str] = (), address: str | None = None) -> Run:
+def run(
+    config: ConfigLike,
+    out: storage.PathLike,
+    overrides: Sequence[str] = (),
+    address: str | None = None,
+    adapt: storage.PathLike | None = None,
+) -> Run:
     """Every stage, from captures to `best/` and `report.html`. A rerun resumes.
 
     `config` is a path, the name of a shipped config or a mapping, and `overrides` are KEY=VALUE strings. Ray is
-    embedded unless `address` or `RAY_ADDRESS` names a cluster.
+    embedded unless `address` or `RAY_ADDRESS` names a cluster. `adapt` is a bundle to fine-tune on the config's data.
     """
-    with open_pipeline(config, out, overrides, address) as pipeline:
+    with open_pipeline(config, out, overrides, address, adapt) as pipeline:
         finished = pipeline.select()
     write_report([finished], finished.report)
     say(summarize(finished))

@@ -1,7 +1,9 @@
 """Predictions from a bundle: for one sample, for arrays of them, or for whole captures."""
 
+import math
 import os
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,13 +11,16 @@ import pyarrow as pa
 
 from csiray import storage
 from csiray.bundle.pictures import png_bytes
+from csiray.bundle.smoothing import Smoother
 from csiray.bundle.store import open_bundle
+from csiray.bundle.tables import answer_row
 from csiray.datasets.clips import clip_from_array, clips_from_files
 from csiray.datasets.new_captures import File, name_stations, windows_from_files
 from csiray.errors import InputError, suggest
 from csiray.evaluation.scores import predict
+from csiray.features.groups import MEANINGS, WindowFeatures
 
-# Features are amplitudes over their root mean square, so a real one is a single digit.
+# Features are amplitudes over their root mean square, or their logarithms, so a real one is small.
 _LARGEST_FEATURE = 1e6
 
 
@@ -26,30 +31,31 @@ class Predictor:
         self.bundle, self.model = open_bundle(bundle)
         self.inputs, self.target = self.bundle.inputs, self.bundle.target
         self.stations = self.inputs.stations
+        self.min_stations = self.bundle.min_stations
         self.name = f"{self.bundle.method}-{self.bundle.weights.removeprefix('weights-')[:8]}"
 
     @property
     def card(self) -> dict[str, Any]:
         """What the model takes and gives, how it was chosen and how it scored."""
-        inputs = self.inputs
-        layout = inputs.radio.plain()["layout"] if inputs.radio else {}
-        if inputs.window:
-            meaning = "each frame's amplitudes over their root mean square, averaged over the window; by antenna, then subcarrier"
-            takes = {"features": inputs.shape[0], "feature_meaning": meaning, "window": inputs.window.plain()}
+        inputs, target = self.inputs.plain(), self.target
+        takes: dict[str, Any] = {"stations": inputs["stations"], "features": math.prod(self.inputs.shape)}
+        if self.inputs.radio and self.inputs.window:
+            columns = WindowFeatures(self.inputs.radio.layout, self.inputs.window).columns
+            meaning = "; ".join(
+                f"{at.start} to {at.stop - 1}, {name}: {MEANINGS[name]}" for name, at in columns.items()
+            )
+            takes |= {"feature_meaning": meaning, "window": inputs["window"]}
         else:
-            meaning = "compressed amplitudes, as (channels, time, subcarriers)"
-            takes = {
-                "features": int(np.prod(inputs.shape)),
-                "feature_meaning": meaning,
-                "clip_shape": list(inputs.shape),
-            }
-            takes["clip"] = inputs.plain()["clip"]
-        gives = {
-            "task": self.target.kind,
-            "targets": list(self.target.names),
-            "prediction_shape": list(self.target.shape),
-        }
-        return {"model": self.name, "stations": list(self.stations), **takes, **layout, **gives, **self.bundle.card}
+            meaning = "the channels of `clip.features`, as (channels, time, subcarriers)"
+            takes |= {"feature_meaning": meaning, "clip_shape": inputs["shape"], "clip": inputs["clip"]}
+        layout = inputs["radio"]["layout"] if inputs["radio"] else {}
+        gives = {"task": target.kind, "targets": list(target.names), "prediction_shape": list(target.shape)}
+        doubts = {"coverage": self.bundle.calibration.coverage, "min_stations": self.min_stations}
+        return {"model": self.name, **takes, **layout, **gives, **doubts, **self.bundle.card}
+
+    def smoother(self) -> Smoother:
+        """A new track. Its `update(time_s, answer)` adds `smoothed` to each answer in turn."""
+        return Smoother(self.target, self.bundle.agility)
 
     def predict(self, stations: Mapping[str, Any]) -> dict[str, Any]:
         """One window, from each station's features by name. An absent or None station is missing."""
@@ -60,7 +66,7 @@ class Predictor:
         return self._answer(*self.clip_arrays(clip))
 
     def predict_arrays(self, features: np.ndarray, present: np.ndarray) -> np.ndarray:
-        """Values, class probabilities or pictures, from features (samples, stations, ...) and bool (samples, stations)."""
+        """Values, probabilities or pictures, from features (samples, stations, ...) and bool (samples, stations)."""
         features, present = np.asarray(features, np.float32), np.array(present, bool)
         shape = (len(self.stations), *self.inputs.shape)
         if features.shape[1:] != shape or present.shape != features.shape[:2] or not len(features):
@@ -76,7 +82,11 @@ class Predictor:
         return predict(self.model, features, present, self.target.shape)
 
     def predict_captures(
-        self, captures: Mapping[str, Any] | Sequence[Any] | storage.PathLike, rate_hz: float | None = None
+        self,
+        captures: Mapping[str, Any] | Sequence[Any] | storage.PathLike,
+        rate_hz: float | None = None,
+        *,
+        smooth: bool = False,
     ) -> pa.Table:
         """A row for each window or clip of the captures: paths or bytes, or those by station name.
 
@@ -91,10 +101,10 @@ class Predictor:
             if window
             else [clips_from_files(self.inputs, files)]
         )
-        tables = [self._table(*part) for part in parts]
-        if not tables:
-            raise InputError("No frame of the captures has the subcarriers and antennas that the model was trained on.")
-        return pa.concat_tables(tables)
+        rows = list(self._rows(parts, smooth))
+        if not rows:
+            raise InputError("No frame of the captures has the subcarriers and antennas that the model needs.")
+        return pa.Table.from_pylist(rows)
 
     def window_arrays(self, stations: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
         """Checked features (stations, features) and presence of one window."""
@@ -118,13 +128,16 @@ class Predictor:
         return clip_from_array(self.inputs, clip), np.ones(len(self.stations), bool)
 
     def describe(self, prediction: np.ndarray, present: np.ndarray) -> dict[str, Any]:
-        """One row of `predict_arrays` as plain values."""
+        """One row of `predict_arrays` as plain values, with its uncertainty for the stations present."""
+        used = [name for name, heard in zip(self.stations, present, strict=True) if heard]
+        source = {"stations_used": used, "model": self.name}
+        if len(used) < self.min_stations:
+            return {"prediction": None, "abstained": True} | source
         answer: dict[str, Any] = {"prediction": prediction.tolist()}
         if self.target.kind == "classes":
             probabilities = dict(zip(self.target.names, prediction.tolist(), strict=True))
             answer = {"prediction": self.target.names[prediction.argmax()], "probabilities": probabilities}
-        used = [name for name, heard in zip(self.stations, present, strict=True) if heard]
-        return answer | {"stations_used": used, "model": self.name}
+        return answer | self.bundle.calibration.bounds(self.target, prediction, present) | source
 
     def _answer(self, features: np.ndarray, present: np.ndarray) -> dict[str, Any]:
         return self.describe(predict(self.model, features[None], present[None], self.target.shape)[0], present)
@@ -144,20 +157,20 @@ class Predictor:
             raise InputError(f"Station {name!r}: a feature is not a finite number up to {_LARGEST_FEATURE:g}.")
         return array
 
-    def _table(self, features: np.ndarray, present: np.ndarray, time_ns: np.ndarray, sources: list[str]) -> pa.Table:
-        predictions = predict(self.model, features, present, self.target.shape)
-        columns: dict[str, Any] = {"source": sources, "time_s": time_ns / 1e9, "time_ns": time_ns}
-        names = np.array(self.stations)
-        columns["stations_used"] = [",".join(names[heard]) for heard in present]
-        if self.target.kind == "pictures":
-            columns["picture"] = list(map(png_bytes, predictions))
-        elif self.target.kind == "classes":
-            columns["prediction"] = np.array(self.target.names)[predictions.argmax(axis=1)]
-            columns["probability"] = predictions.max(axis=1)
-        else:
-            for name, values in zip(self.target.names, predictions.T, strict=True):
-                columns[f"predicted_{name}" if name in columns else name] = values
-        return pa.table(columns)
+    def _rows(
+        self, parts: Iterable[tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]], smooth: bool
+    ) -> Iterator[dict[str, Any]]:
+        smoothers: defaultdict[str, Smoother] = defaultdict(self.smoother)
+        for features, present, time_ns, sources in parts:
+            predictions = predict(self.model, features, present, self.target.shape)
+            for prediction, heard, at_ns, source in zip(predictions, present, time_ns.tolist(), sources, strict=True):
+                # A picture goes into the table as a PNG, so it is not made into lists first.
+                answer = self.describe(prediction[:0] if self.target.size else prediction, heard)
+                if self.target.size and not answer.get("abstained"):
+                    answer["prediction"] = png_bytes(prediction)
+                if smooth:
+                    answer = smoothers[source].update(at_ns / 1e9, answer)
+                yield {"source": source, "time_s": at_ns / 1e9, "time_ns": at_ns} | answer_row(self.target, answer)
 
 
 def _as_files(captures: Any) -> list[File]:

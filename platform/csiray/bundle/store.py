@@ -10,6 +10,7 @@ from csiray.config.params import Params
 from csiray.config.section import Section
 from csiray.datasets.specs import InputSpec, TargetSpec
 from csiray.errors import InputError
+from csiray.evaluation.calibration import Calibration
 from csiray.methods.method import Problem
 from csiray.methods.table import find_method
 from csiray.models.base import Model
@@ -26,6 +27,10 @@ class Bundle(Section):
     inputs: InputSpec
     target: TargetSpec
     weights: Annotated[str, Field(pattern=r"^weights-[0-9a-f]+\.safetensors$")]
+    calibration: Calibration
+    agility: list[float]
+    """How fast the labels changed in training, for smoothing."""
+    min_stations: int
     card: dict[str, Any]
     """How the model was chosen and how it scored."""
 
@@ -37,22 +42,26 @@ def load_model(method: str, problem: Problem, folder: str, weights: str) -> Mode
     return model.eval().requires_grad_(False)
 
 
-def save_bundle(folder: str, method: str, problem: Problem, model: Model, card: dict[str, Any]) -> None:
+def save_bundle(folder: str, model: Model, **fields: Any) -> None:
     """A bundle that is already there stays whole until the new manifest replaces its own."""
     weights = write_weights(folder, model.state_dict())
-    bundle = Bundle(format_version=FORMAT_VERSION, method=method, weights=weights, card=card, **vars(problem))
+    bundle = Bundle(format_version=FORMAT_VERSION, weights=weights, **fields)
     storage.write_json(storage.join(folder, MANIFEST), bundle.plain())
     for name in storage.walk(folder):
         if name.startswith("weights-") and name != weights:
             storage.remove(storage.join(folder, name))
 
 
-def open_bundle(path: storage.PathLike) -> tuple[Bundle, Model]:
-    """Open a bundle, or the `best/` of a run."""
+def find_bundle(path: storage.PathLike) -> tuple[str, Bundle]:
+    """The folder and the manifest of a bundle, or of the `best/` of a run."""
     for folder in (storage.absolute(path), storage.join(storage.absolute(path), "best")):
         manifest = storage.join(folder, MANIFEST)
         if storage.exists(manifest):
-            bundle = Bundle.parse(storage.read_versioned(manifest, FORMAT_VERSION), manifest)
-            problem = Problem(bundle.inputs, bundle.target, bundle.params)
-            return bundle, load_model(bundle.method, problem, folder, bundle.weights)
+            return folder, Bundle.parse(storage.read_versioned(manifest, FORMAT_VERSION), manifest)
     raise InputError(f"{path}: not a bundle: it has no {MANIFEST}. Give a finished run, or its best/ folder.")
+
+
+def open_bundle(path: storage.PathLike) -> tuple[Bundle, Model]:
+    folder, bundle = find_bundle(path)
+    problem = Problem(bundle.inputs, bundle.target, bundle.params)
+    return bundle, load_model(bundle.method, problem, folder, bundle.weights)

@@ -1,16 +1,38 @@
-"""Writing predictions to a file of the kind that its name asks for."""
+"""Predictions as a table, and as a file of the kind that its name asks for."""
 
 import base64
 import json
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
 from csiray import storage
+from csiray.datasets.specs import TargetSpec
 from csiray.errors import InputError
 
 SUFFIXES = (".csv", ".parquet", ".jsonl")
+_OWN_COLUMNS = ("source", "time_s", "time_ns", "stations_used")
+
+
+def answer_row(target: TargetSpec, answer: dict[str, Any]) -> dict[str, Any]:
+    """An answer as the columns of a table, the same ones whether or not it abstains."""
+    row = {"stations_used": ",".join(answer["stations_used"])}
+    prediction = answer["prediction"]
+    if target.kind == "pictures":
+        return row | {"picture": prediction, "rmse_bound": answer.get("rmse_bound")}
+    if target.kind == "classes":
+        row |= {"prediction": prediction, "probability": answer.get("probabilities", {}).get(prediction)}
+        row["classes"] = ",".join(answer.get("classes", ()))
+        return row | {name: answer[name] for name in answer.keys() & {"smoothed"}}
+    interval = answer.get("interval", {})
+    columns = {"": prediction, "_low": interval.get("low"), "_high": interval.get("high")}
+    columns |= {"_smoothed": answer["smoothed"]} if "smoothed" in answer else {}
+    names = [f"predicted_{name}" if name in _OWN_COLUMNS else name for name in target.names]
+    return row | {
+        name + suffix: values and values[at] for suffix, values in columns.items() for at, name in enumerate(names)
+    }
 
 
 def check_suffix(path: str) -> str:
@@ -37,7 +59,7 @@ def as_text(table: pa.Table) -> pa.Table:
     """Pictures as base64 PNG."""
     if "picture" not in table.column_names or not pa.types.is_binary(table["picture"].type):
         return table
-    encoded = [base64.b64encode(png).decode() for png in table["picture"].to_pylist()]
+    encoded = [png and base64.b64encode(png).decode() for png in table["picture"].to_pylist()]
     return table.set_column(table.column_names.index("picture"), "picture", pa.array(encoded))
 
 

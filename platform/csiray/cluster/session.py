@@ -47,7 +47,7 @@ def ray_session(address: str | None = None, environment: Mapping[str, str] = {})
         if ray.is_initialized():
             yield False
             return
-        options = {"log_to_driver": False, "logging_level": logging.ERROR}
+        options: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
         if embedded:
             stack.enter_context(_embedded(options))
         else:
@@ -66,7 +66,7 @@ def _embedded(options: dict[str, Any]) -> Iterator[None]:
     import ray
     from ray._private import node, ray_constants
 
-    tokens = ray._raylet.AuthenticationTokenLoader.instance()
+    tokens = ray._raylet.AuthenticationTokenLoader.instance()  # type: ignore[attr-defined]
     earlier = set(psutil.Process().children())
     # Left alone, Ray would write its token into the user's home.
     os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
@@ -109,10 +109,10 @@ def _end(processes: list[psutil.Process]) -> None:
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Ray's libraries each set up their own loggers, so their records are dropped where all of them start."""
-    make_record = logging.Logger.isEnabledFor
+    is_enabled = logging.Logger.isEnabledFor
 
     def unless_ray(logger: logging.Logger, level: int) -> bool:
-        return not (logger.name.split(".")[0] == "ray" and level < logging.CRITICAL) and make_record(logger, level)
+        return not (logger.name.split(".")[0] == "ray" and level < logging.CRITICAL) and is_enabled(logger, level)
 
     with mock.patch.object(logging.Logger, "isEnabledFor", unless_ray), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module=r"ray(\.|$)")

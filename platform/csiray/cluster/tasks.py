@@ -1,6 +1,7 @@
 """Scoring fits as plain Ray tasks."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import ray
 
@@ -16,7 +17,8 @@ def score_fits(scorings: Sequence[Scoring], resources: Resources) -> None:
     if not waiting:
         return
     task = ray.remote(num_cpus=resources.cpus, num_gpus=resources.gpus, max_calls=0)(_score)
-    total, running = len(waiting), []
+    total = len(waiting)
+    running: list[Any] = []
     with progress("Scores", total) as update:
         while waiting or running:
             while waiting and len(running) < resources.workers:

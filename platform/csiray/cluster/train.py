@@ -67,7 +67,7 @@ def train_fits(fits: Sequence[Fit], resources: Resources, parallel: str, run: st
     stages: list[Sequence[Job]] = [list(encoders.values()), sorted(waiting, key=lambda fit: bool(fit.encoder))]
     jobs = [(job, _together(job, len(stage), resources.workers, parallel)) for stage in stages for job in stage]
     workers = resources.workers if any(together for _, together in jobs) else min(resources.workers, len(jobs))
-    board = ray.remote(num_cpus=0)(_Board).remote()
+    board: Any = ray.remote(num_cpus=0)(_Board).remote()
     filesystem, folder = storage.resolve(storage.join(run, "work", "ray_train"))
     trainer = TorchTrainer(
         partial(_work, ray.put(jobs), board, resources.cpus),

@@ -16,6 +16,10 @@ class ClipConfig(Section):
     """Neighbouring frames averaged into one."""
     dwt_levels: Annotated[int, Field(ge=0, le=16)] = 2
     """Levels of the db4 wavelet transform, each of which about halves the time axis."""
+    features: Annotated[tuple[Literal["amplitude", "change", "motion"], ...], Field(min_length=1)] | None = None
+    """`amplitude` is the paper's input, `change` is that without the static channel, and `motion` is three maps of
+    the faster movement that compression drops. By default `change` and `motion`, or under `protocol: paper`
+    `amplitude`."""
     channels: Literal["antennas", "one", "copies"] = "antennas"
     """A channel for each antenna; one channel with the antennas side by side; or three copies of that."""
     antennas: PositiveInt | None = None

@@ -1,8 +1,8 @@
 """`data`: which files make the dataset, and how they are windowed and split."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, field_validator, model_validator
 
 from csiray.config.clips import ClipConfig
 from csiray.config.labels import Column, LabelsConfig
@@ -10,6 +10,7 @@ from csiray.config.section import Section
 
 Clock = Literal["host", "device", "first_frame"]
 Protocol = Literal["strict", "paper"]
+WindowFeature = Literal["amplitude", "deviation", "phase", "delay", "rssi"]
 
 
 class SimulateConfig(Section):
@@ -43,6 +44,13 @@ class WindowConfig(Section):
     """Unlabelled windows a second, taken from the training split for pre-training."""
     align: Literal["center", "causal"] = "center"
     """Whether a window is centred on the instant that it describes, or ends there."""
+    features: tuple[WindowFeature, ...] | None = None
+    """Groups of features, `amplitude` always among them. By default all for `fusion`, and `amplitude` otherwise."""
+
+    @field_validator("features")
+    @classmethod
+    def _in_order(cls, groups: tuple[str, ...] | None) -> tuple[str, ...] | None:
+        return groups and tuple(group for group in get_args(WindowFeature) if group in (*groups, "amplitude"))
 
 
 class SplitConfig(Section):

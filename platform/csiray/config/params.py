@@ -12,7 +12,7 @@ Rate = Annotated[float, Field(ge=0, lt=1)]
 
 class NetworkParams(Section):
     encoder: str = "identity"
-    """Each station's encoder: `identity`, `mlp`, or your own as `module:NAME`."""
+    """Each station's encoder: `identity`, `mlp`, or your own as `module:NAME`. Clips have Wi-CSNet."""
     encoder_width: PositiveInt = 128
     """Units in each layer of a station's encoder."""
     width: PositiveInt = 256
@@ -32,8 +32,8 @@ class ScheduleParams(Section):
     """The most samples in a step, over all workers."""
     min_steps: NonNegativeInt = 8
     """An epoch repeats a small dataset until it has this many steps."""
-    optimizer: Literal["adam", "sgd"] = "adam"
-    """Adam with decoupled weight decay, or SGD with momentum 0.9."""
+    optimizer: Literal["adam", "sgd", "nesterov"] = "adam"
+    """Adam with decoupled weight decay, or SGD with plain or Nesterov momentum of 0.9."""
     learning_rate: PositiveFloat = 2e-3
     """The peak learning rate."""
     decay: Literal["cosine", "none"] = "cosine"
@@ -110,10 +110,25 @@ class ClipParams(Section):
     """Channels in the first stage of the ResNet. The cost goes as its square."""
     reverse_scans: bool = False
     """Wi-CSNet: also scan each order backwards."""
-    remove_static: bool = True
-    """Remove each subcarrier's mean over the clip."""
-    erasing: Share = 0.5
+    erasing: Share = 0.0
     """The chance that a training clip has a rectangle erased."""
+    shift: Share = 0.2
+    """The most that a training clip is moved in time, as a share of its length."""
+    stretch: NonNegativeFloat = 0.25
+    """A training clip is played up to 1 + this times faster or slower."""
+    gain: NonNegativeFloat = 0.3
+    """A training clip is scaled by up to 1 + this, up or down."""
+
+
+class FusionParams(Section):
+    anchors: NonNegativeInt = 256
+    """Regression: points of the probability map. 0 predicts the numbers directly."""
+    blur: PositiveFloat = 0.06
+    """Regression: the width of a label on that map, in standard deviations of the labels."""
+    solo_weight: NonNegativeFloat = 1.0
+    """The weight of each station's loss on its own."""
+    spread: NonNegativeFloat = 0.5
+    """An unlabelled window within this many window widths of a label trains with it. 0 uses none."""
 
 
 class Params(Section):
@@ -123,3 +138,4 @@ class Params(Section):
     head: HeadParams = HeadParams()
     train: TrainParams = TrainParams()
     clip: ClipParams = ClipParams()
+    fusion: FusionParams = FusionParams()

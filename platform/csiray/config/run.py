@@ -102,6 +102,10 @@ class SweepConfig(Section):
 class EvaluationConfig(Section):
     max_subsets: PositiveInt = 128
     """Subsets scored for each number of stations. With more than this, they are sampled."""
+    coverage: Annotated[float, Field(gt=0, lt=1)] = 0.9
+    """The share of samples that a prediction's interval, or set of classes, is calibrated to cover."""
+    min_stations: PositiveInt = 1
+    """The bundle abstains when fewer stations than this are present."""
 
 
 class ComputeConfig(Section):
@@ -128,7 +132,7 @@ class Config(Section):
     experiment: Literal["office", "factory", "hhi", "ut_har", "ntu_har"] | None = None
     """The paper's experiment that this repeats. The report shows its published figures beside ours."""
     methods: Annotated[list[Method], _LIST, _DISTINCT] | None = None
-    """Names, or mappings with a `name`. By default `constant`, `naive` and `crossl_sma`, or `wicsnet`."""
+    """Names, or mappings with a `name`. By default `constant`, and `fusion` or for clips `wicsnet`."""
     params: Settings = {}
     """Starting values for every method. The sweep may move those that a method searches."""
     space: Space = {}

@@ -41,7 +41,7 @@ def windows_from_files(
         start_ns, last_ns = span_ns(sources)
         # A capture shorter than the grid's step still gets an answer.
         on_grid = len(grid_ns(rate_hz, start_ns, min(last_ns + 1, start_ns + int(2e9 / rate_hz)))) > 0
-        for span in shard_ranges(inputs.radio, sources, rate_hz, (start_ns, last_ns + 1), SHARD_BYTES):
+        for span in shard_ranges(inputs, sources, rate_hz, (start_ns, last_ns + 1), SHARD_BYTES):
             at_ns = grid_ns(rate_hz, *span) if on_grid else np.array([span[1] - 1])
             ((features, present),) = read_windows(inputs.radio, inputs.window, sources, [at_ns])
             if (heard := present.any(axis=1)).any():

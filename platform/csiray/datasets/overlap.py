@@ -1,10 +1,12 @@
 """How a recording's captures and labels overlap in time."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 import numpy as np
 
+from csiray.captures import CaptureIndex
 from csiray.config.data import WindowConfig
 from csiray.datasets.labels import Labels
 from csiray.datasets.recordings import Recording
@@ -69,6 +71,21 @@ def overlap_notes(
             f"Station {station.name} overlaps {share(spans)}" + f", silent in {silent} recording(s)" * bool(silent)
         )
     return notes
+
+
+def capture_notes(radio: Radio, indexes: Iterable[CaptureIndex]) -> list[str]:
+    """Lines on what the captures hold besides the stations' frames."""
+    rejected: Counter[str] = Counter()
+    foreign: Counter[str] = Counter()
+    known = {mac for station in radio.stations for mac in station.transmitters}
+    for index in indexes:
+        rejected.update(index.rejected)
+        foreign.update({mac: link.frames for mac, link in index.links.items() if mac not in known})
+    return [
+        f"{what}: " + ", ".join(f"{name} ({count})" for name, count in counts.most_common(8))
+        for what, counts in (("Skipped records", rejected), ("Frames of other transmitters, left out", foreign))
+        if counts
+    ]
 
 
 def _describe(span: tuple[int, int]) -> str:

@@ -12,7 +12,6 @@ from csiray.config.section import Section
 from csiray.datasets.recordings import CaptureFile, Recording
 from csiray.datasets.stations import Station, find_stations
 from csiray.errors import InputError, suggest
-from csiray.features.power import normalized_amplitude
 from csiray.features.windows import to_ns
 
 
@@ -115,11 +114,10 @@ def span_ns(sources: Sequence[Source]) -> tuple[int, int]:
     return min(span[0] for span in spans), max(span[1] for span in spans)
 
 
-def read_amplitudes(
+def read_stations(
     sources: Sequence[Source], layout: Layout, start_ns: int, stop_ns: int
-) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-    """For each station heard: its position, its frames' times in [start, stop), and their normalised
-    amplitudes (frames, antennas * subcarriers)."""
+) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+    """For each station heard: its position, and the times, values and RSSI of its frames in [start, stop)."""
     for source in sources:
         frames = read_frames(
             source.index,
@@ -129,13 +127,10 @@ def read_amplitudes(
             stop_ns=stop_ns - source.shift_ns,
             transmitters=[mac for station in source.stations.values() for mac in station.transmitters],
         )
-        time_ns, amplitude = frames.time_ns + source.shift_ns, normalized_amplitude(frames.csi)
         for position, station in source.stations.items():
-            if len(source.stations) == 1:
-                yield position, time_ns, amplitude
-            else:
-                own = np.isin(frames.transmitter, [mac_number(mac) for mac in station.transmitters])
-                yield position, time_ns[own], amplitude[own]
+            macs = [mac_number(mac) for mac in station.transmitters]
+            own = slice(None) if len(source.stations) == 1 else np.isin(frames.transmitter, macs)
+            yield position, frames.time_ns[own] + source.shift_ns, frames.csi[own], frames.rssi[own]
 
 
 def _file_clock(wanted: Clock, index: CaptureIndex) -> str:

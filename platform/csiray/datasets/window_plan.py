@@ -1,6 +1,5 @@
 """Planning a dataset of windows: the instants, their labels and splits, and the shards that compute them."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,18 +8,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from csiray.captures import CaptureIndex, index_capture
+from csiray.captures import index_capture
 from csiray.config.data import DataConfig, Protocol, WindowConfig
 from csiray.config.labels import PicturesConfig
 from csiray.datasets.labels import Labels, load_pictures, read_labels, unify_classes
-from csiray.datasets.overlap import labeled_span, overlap_notes
+from csiray.datasets.overlap import capture_notes, labeled_span, overlap_notes
 from csiray.datasets.recordings import Recording
 from csiray.datasets.sources import Radio, Source, find_radio, find_sources, reader_options, reader_settings, span_ns
 from csiray.datasets.specs import InputSpec, TargetSpec
 from csiray.datasets.splits import Splits, Stretch, resolve_split, split_stretches
 from csiray.datasets.store import Kind, Plan, Shard, picture_table, sample_table
-from csiray.datasets.windows import SHARD_BYTES, feature_count, read_windows, shard_ranges
+from csiray.datasets.windows import SHARD_BYTES, read_windows, shard_ranges
 from csiray.errors import InputError
+from csiray.features.groups import WindowFeatures
 from csiray.features.windows import grid_ns, reach_ns
 
 Run = Callable[[list[Callable[[], Any]]], list[Any]]
@@ -86,6 +86,12 @@ def plan_windows(
     labels = [labels_by_path[str(recording.labels_path)] for recording in recordings]
     spans = [labeled_span(*one, data.window) for one in zip(recordings, sources, labels, strict=True)]
     targets = _Targets(labels_by_path, data.labels.pictures or PicturesConfig())
+    inputs = InputSpec(
+        stations=tuple(station.name for station in radio.stations),
+        shape=(WindowFeatures(radio.layout, data.window).count,),
+        radio=radio,
+        window=data.window,
+    )
 
     shards: list[Shard] = []
     stretches = split_stretches(split, recordings, spans)
@@ -95,21 +101,20 @@ def plan_windows(
             usable = _without_shared_frames(usable, span_ns(own_sources), data.window)
         for stretch in usable:
             rate_hz = data.window.labeled_hz + data.window.unlabeled_hz * ("train" in stretch.splits)
-            for span in shard_ranges(radio, own_sources, rate_hz, (stretch.start_ns, stretch.stop_ns), shard_bytes):
+            for span in shard_ranges(inputs, own_sources, rate_hz, (stretch.start_ns, stretch.stop_ns), shard_bytes):
                 at_ns = grid_ns(data.window.labeled_hz, *span)
                 rows = own_labels.at(at_ns)
                 target = targets.of(own_labels, rows[rows >= 0])
                 shards.append(
                     WindowShard(radio, data.window, own_sources, number, stretch.splits, span, at_ns[rows >= 0], target)
                 )
-    names = tuple(station.name for station in radio.stations)
     return Plan(
-        inputs=InputSpec(stations=names, shape=(feature_count(radio),), radio=radio, window=data.window),
+        inputs=inputs,
         target=targets.spec,
         folds=split.folds or 1,
         recordings=[recording.name for recording in recordings],
         shards=shards + targets.picture_shards(),
-        notes=notes + _capture_notes(radio, indexes) + overlap_notes(radio, recordings, sources, labels),
+        notes=notes + capture_notes(radio, indexes.values()) + overlap_notes(radio, recordings, sources, labels),
     )
 
 
@@ -173,17 +178,3 @@ def _without_shared_frames(stretches: list[Stretch], frames_ns: tuple[int, int],
         for stretch in merged
     ]
     return [stretch for stretch in shrunk if stretch.stop_ns > stretch.start_ns]
-
-
-def _capture_notes(radio: Radio, indexes: Mapping[str, CaptureIndex]) -> list[str]:
-    rejected: Counter[str] = Counter()
-    foreign: Counter[str] = Counter()
-    known = {mac for station in radio.stations for mac in station.transmitters}
-    for index in indexes.values():
-        rejected.update(index.rejected)
-        foreign.update({mac: link.frames for mac, link in index.links.items() if mac not in known})
-    return [
-        f"{what}: " + ", ".join(f"{name} ({count})" for name, count in counts.most_common(8))
-        for what, counts in (("Skipped records", rejected), ("Frames of other transmitters, left out", foreign))
-        if counts
-    ]

@@ -6,16 +6,14 @@ from itertools import pairwise
 import numpy as np
 
 from csiray.config.data import WindowConfig
-from csiray.datasets.sources import Radio, Source, read_amplitudes
+from csiray.datasets.sources import Radio, Source, read_stations
+from csiray.datasets.specs import InputSpec
 from csiray.errors import InputError
-from csiray.features.windows import NS_PER_S, reach_ns, window_means
+from csiray.features.groups import WindowFeatures
+from csiray.features.windows import NS_PER_S
 
 SHARD_BYTES = 96 << 20
 _MOST_WINDOWS_PER_FRAME = 1000
-
-
-def feature_count(radio: Radio) -> int:
-    return len(radio.layout.antennas) * len(radio.layout.subcarriers)
 
 
 def read_windows(
@@ -25,21 +23,22 @@ def read_windows(
 
     The frames are read once for all the grids.
     """
-    reach = reach_ns(window.width_s, window.align)
-    shape = (len(radio.stations), feature_count(radio))
+    maker = WindowFeatures(radio.layout, window)
+    reach, shape = maker.reach_ns, (len(radio.stations), maker.count)
     windows = [(np.zeros((len(at), *shape), np.float32), np.zeros((len(at), shape[0]), bool)) for at in grids_ns]
     instants = np.concatenate(grids_ns)
     if not len(instants):
         return windows
     start_ns, stop_ns = int(instants.min()) - reach[0], int(instants.max()) + reach[1] + 1
-    for station, time_ns, amplitude in read_amplitudes(sources, radio.layout, start_ns, stop_ns):
+    for station, time_ns, csi, rssi in read_stations(sources, radio.layout, start_ns, stop_ns):
+        values = maker.per_frame(csi, rssi)
         for at_ns, (features, present) in zip(grids_ns, windows, strict=True):
-            present[:, station] = window_means(time_ns, amplitude, at_ns, reach, features[:, station])
+            present[:, station] = maker.windows(time_ns, values, at_ns, features[:, station])
     return windows
 
 
 def shard_ranges(
-    radio: Radio, sources: Sequence[Source], windows_hz: float, span_ns: tuple[int, int], shard_bytes: int
+    inputs: InputSpec, sources: Sequence[Source], windows_hz: float, span_ns: tuple[int, int], shard_bytes: int
 ) -> list[tuple[int, int]]:
     """Cut a span into ranges whose windows, and one capture's frames, take about `shard_bytes`."""
     start_ns, stop_ns = span_ns
@@ -52,7 +51,7 @@ def shard_ranges(
             "data.clock; otherwise lower the rates in data.window."
         )
     # A window is float32 for every station; a frame is complex64 and then float32 too.
-    bytes_per_s = feature_count(radio) * (4 * len(radio.stations) * windows_hz + 12 * frames_hz)
+    bytes_per_s = inputs.shape[0] * (4 * len(inputs.stations) * windows_hz + 12 * frames_hz)
     count = max(1, int(np.ceil(seconds * bytes_per_s / shard_bytes)))
     return list(pairwise(start_ns + (stop_ns - start_ns) * shard // count for shard in range(count + 1)))
 

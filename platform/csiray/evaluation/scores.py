@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from csiray.datasets.specs import InputSpec, TargetSpec
 from csiray.datasets.store import Samples
+from csiray.evaluation.calibration import conformal_threshold, misfit
 from csiray.evaluation.metrics import as_values, error_of, squared_error
 from csiray.features.windows import to_ns
 from csiray.models.base import Model
@@ -32,6 +33,10 @@ class Scores:
     """(subsets, blocks): the squared errors, or the number of wrong classes."""
     confusion: np.ndarray
     """(subsets, true class, predicted class); no classes for other tasks."""
+    thresholds: np.ndarray
+    """(subsets,): the conformal thresholds, NaN where there were too few samples to set one."""
+    covered: np.ndarray
+    """(subsets,): how many samples are within them."""
 
     def mean_error(self, kind: str, block_weights: np.ndarray | None = None) -> np.ndarray:
         """The error of each subset, averaged within each station count and then over the counts.
@@ -83,12 +88,21 @@ def correlated_blocks(samples: Samples, inputs: InputSpec) -> np.ndarray:
 
 @torch.inference_mode()
 def score_subsets(
-    model: Model, samples: Samples, target: TargetSpec, subsets: np.ndarray, blocks: np.ndarray
+    model: Model,
+    samples: Samples,
+    target: TargetSpec,
+    subsets: np.ndarray,
+    *,
+    blocks: np.ndarray,
+    scales: np.ndarray,
+    calibration: float | np.ndarray,
 ) -> Scores:
+    """`calibration` is a coverage to find thresholds for, or the thresholds to check."""
     device, features = device_of(model), torch.from_numpy(samples.features)
     classes = target.shape[0] if target.kind == "classes" else 0
-    shape = (len(subsets), blocks.max() + 1)
-    scores = Scores(subsets, np.zeros(shape), np.zeros(shape), np.zeros((len(subsets), classes, classes), np.int64))
+    counts, losses = np.zeros((2, len(subsets), blocks.max() + 1))
+    confusion = np.zeros((len(subsets), classes, classes), np.int64)
+    misfits = np.full((len(subsets), len(samples)), np.nan, np.float32)
     masks = torch.from_numpy(subsets).to(device)
     for rows in batch_rows(features, target.shape):
         from_present, truth = model.over_subsets(features[rows].to(device)), samples.target[rows]
@@ -96,12 +110,16 @@ def score_subsets(
         counted = (samples.present[rows] | ~subsets[:, None]).all(axis=2)
         for subset in np.flatnonzero(counted.any(axis=1)):
             prediction, kept = from_present(masks[subset].expand(len(truth), -1)), counted[subset]
+            own = misfit(target.kind, prediction, values, scales).cpu().numpy()
             if classes:
                 predicted = prediction.argmax(dim=1).cpu().numpy()
-                np.add.at(scores.confusion[subset], (truth[kept], predicted[kept]), 1)
+                np.add.at(confusion[subset], (truth[kept], predicted[kept]), 1)
                 loss = predicted != truth
             else:
-                loss = squared_error(prediction, values).cpu().numpy()
-            scores.samples[subset] += np.bincount(blocks[rows], kept, shape[1])
-            scores.losses[subset] += np.bincount(blocks[rows], loss * kept, shape[1])
-    return scores
+                loss = own**2 if target.kind == "pictures" else squared_error(prediction, values).cpu().numpy()
+            misfits[subset, rows] = np.where(kept, own, np.nan)
+            counts[subset] += np.bincount(blocks[rows], kept, counts.shape[1])
+            losses[subset] += np.bincount(blocks[rows], loss * kept, counts.shape[1])
+    if not isinstance(calibration, np.ndarray):
+        calibration = np.array([conformal_threshold(own, calibration) for own in misfits])
+    return Scores(subsets, counts, losses, confusion, calibration, (misfits <= calibration[:, None]).sum(axis=1))

@@ -7,6 +7,7 @@ import numpy as np
 import pywt
 
 from csiray.config.clips import ClipConfig
+from csiray.features.motion import change, motion
 from csiray.features.windows import NS_PER_S
 
 _WAVELET = pywt.Wavelet("db4")
@@ -40,9 +41,7 @@ def compression_steps(frames: np.ndarray, config: ClipConfig) -> dict[str, np.nd
         steps["decimated"] = frames = frames[:: config.decimate]
     if config.average > 1:
         whole = len(frames) // config.average * config.average
-        steps["averaged"] = frames = (
-            frames[:whole].reshape(-1, config.average, *frames.shape[1:]).mean(axis=1)
-        )
+        steps["averaged"] = frames = frames[:whole].reshape(-1, config.average, *frames.shape[1:]).mean(axis=1)
     for level in range(1, config.dwt_levels + 1):
         steps[f"dwt{level}"] = frames = pywt.dwt(frames, _WAVELET, _PADDING, axis=0)[0]
     return steps
@@ -50,10 +49,16 @@ def compression_steps(frames: np.ndarray, config: ClipConfig) -> dict[str, np.nd
 
 def make_clip(frames: np.ndarray, config: ClipConfig) -> np.ndarray:
     """A trial of any length as a clip."""
-    *_, compressed = compression_steps(frames, config).values()
+    steps = list(compression_steps(frames, config).values())
+    features, raw, compressed = config.features or ("amplitude",), steps[0], steps[-1]
+    maps = [compressed] * ("amplitude" in features)
+    if "change" in features:
+        maps.append(change(compressed))
+    if "motion" in features:
+        maps += motion(raw, len(compressed))
     if config.channels == "antennas":
-        return compressed.transpose(1, 0, 2)
-    side_by_side = compressed.reshape(1, len(compressed), -1)
+        return np.concatenate(maps, axis=1).transpose(1, 0, 2)
+    side_by_side = np.stack(maps).reshape(len(maps), len(compressed), -1)
     return side_by_side if config.channels == "one" else side_by_side.repeat(3, axis=0)
 
 

@@ -11,6 +11,7 @@ NS_PER_S = 1_000_000_000
 # Sums are kept in fixed point. Integer addition is exact, so a window's value does not depend on which
 # windows came before it, and any sharding gives the same bits.
 _FIXED_POINT = 2.0**24
+LARGEST_VALUE = 127
 
 
 def to_ns(seconds: float) -> int:
@@ -38,8 +39,9 @@ def window_means(
 ) -> np.ndarray:
     """Average one station's frames around each instant, at a cost that does not grow with the overlap.
 
-    `time_ns` (frames,) and `at_ns` (windows,) are ascending, and `values` is (frames, features). The means
-    go into `out` (windows, features), zero where a window has no frame. Returns `present` (windows,).
+    `time_ns` (frames,) and `at_ns` (windows,) are ascending, and `values` is (frames, features) within
+    `LARGEST_VALUE`. The means go into `out` (windows, features), zero where a window has no frame.
+    Returns `present` (windows,).
     """
     first = np.searchsorted(time_ns, at_ns - reach[0], side="left")
     stop = np.searchsorted(time_ns, at_ns + reach[1], side="right")

@@ -20,6 +20,16 @@ def mask_stations(present: Tensor, rate: float, generator: Generator, *, keep_on
     return kept | (present & (draws == draws.amax(dim=1, keepdim=True))) if keep_one else kept
 
 
+def keep_uniform_count(present: Tensor, generator: Generator) -> Tensor:
+    """Draw how many stations stay, uniformly from one to all that are present, and then which.
+
+    Independent masking almost never shows a model one station, or all of them.
+    """
+    draws = torch.rand(len(present), present.shape[1] + 1, generator=generator).to(present.device)
+    places = draws[:, 1:].masked_fill(~present, 2).argsort(dim=1).argsort(dim=1)
+    return places <= draws[:, :1] * present.sum(dim=1, keepdim=True)
+
+
 def station_masking(features: Tensor, present: Tensor, params: Params, generator: Generator) -> tuple[Tensor, Tensor]:
     """SMA (equation 18). The model puts its own masked value in place of a station that is not present."""
     keep_one = params.network.missing == "mask"
@@ -27,7 +37,7 @@ def station_masking(features: Tensor, present: Tensor, params: Params, generator
 
 
 def random_erasing(features: Tensor, present: Tensor, params: Params, generator: Generator) -> tuple[Tensor, Tensor]:
-    """Section IV-B: zero a run of subcarriers in each station. A sample has one length, and each station its own place."""
+    """Section IV-B: zero a run of subcarriers in each station, of one length a sample and in any place."""
     samples, stations, width = features.shape
     least, most = params.augment.erase_span
     length = ((least + (most - least) * torch.rand(samples, 1, 1, generator=generator)) * width).round()

@@ -10,6 +10,20 @@ import math
 import torch
 from torch import Tensor
 
+from csiray.config.params import ClipParams
+
+
+def augment_clips(clips: Tensor, params: ClipParams, generator: torch.Generator) -> Tensor:
+    """All that `params` asks for, on (batch, stations, channels, time, subcarriers). Stations stay in step."""
+    stacked = clips.flatten(1, 2)
+    if params.shift or params.stretch:
+        stacked = time_warp(stacked, generator, params.shift, params.stretch)
+    if params.gain:
+        stacked = random_gain(stacked, generator, params.gain)
+    if params.erasing:
+        stacked = random_erasing(stacked, generator, params.erasing)
+    return stacked.unflatten(1, clips.shape[1:3])
+
 
 def random_erasing(
     clips: Tensor,

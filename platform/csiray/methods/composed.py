@@ -1,12 +1,9 @@
 """The CroSSL paper's methods, each composed from a pre-training, an augmentation and a head."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import torch
-from torch import nn
 
 from csiray.config.run import Range
 from csiray.datasets.specs import TargetSpec
@@ -14,12 +11,18 @@ from csiray.datasets.store import Samples
 from csiray.errors import InputError
 from csiray.methods.augmentations import Augmentation, station_masking
 from csiray.methods.method import Lesson, Method, Problem, Space
-from csiray.methods.parts import build_autoencoder, build_extractor, build_head, build_output, build_scaler
+from csiray.methods.parts import (
+    build_autoencoder,
+    build_extractor,
+    build_head,
+    build_output,
+    build_scaler,
+    load_pretrained,
+)
 from csiray.methods.pretraining import OBJECTIVES
 from csiray.methods.supervised import train_head
 from csiray.models.base import Model
 from csiray.models.extractor import Concatenation
-from csiray.models.scaler import Scaler
 from csiray.models.sensors import Ensemble, Inpainting, Sensor
 from csiray.training.loop import History
 
@@ -68,11 +71,9 @@ class Composition:
         return Sensor(build_scaler(problem), extractor, build_head(problem, kind, inner.width), output)
 
     def train(self, sensor: Sensor, lesson: Lesson, name: str = "train") -> History:
-        assert isinstance(sensor.scaler, Scaler)
-        sensor.scaler.fit(*lesson.training_inputs)
         if lesson.pretrained:
             source = sensor.extractor.autoencoder if isinstance(sensor.extractor, Inpainting) else sensor
-            _load_shared_parts(source, lesson.pretrained)
+            load_pretrained(source, lesson.pretrained)
         return train_head(sensor, lesson, self.augmentation, name)
 
     def space(self, problem: Problem) -> Space:
@@ -136,15 +137,6 @@ def ensemble_of(composition: Composition) -> Method:
         return history
 
     return replace(composition.method(), build=build, train=train)
-
-
-def _load_shared_parts(module: nn.Module, pretrained: Mapping[str, torch.Tensor]) -> None:
-    for name, part in module.named_children():
-        if name in ("extractor", "decoder"):
-            prefix = f"{name}."
-            part.load_state_dict(
-                {key.removeprefix(prefix): value for key, value in pretrained.items() if key.startswith(prefix)}
-            )
 
 
 def _alone(problem: Problem, station: int) -> Problem:

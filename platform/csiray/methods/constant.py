@@ -21,6 +21,7 @@ CONSTANT = Method(
     build=lambda problem: Constant(build_output(problem)),
     train=_train,
     samples=("windows", "clips"),
+    window_features=None,
     paper_recipe=lambda target: {"head.constant": "center"},
     shares_batches=lambda problem: False,
 )

@@ -1,4 +1,4 @@
-"""A random forest that scikit-learn grows, kept as flat arrays: it saves without pickle and predicts in microseconds."""
+"""A random forest that scikit-learn grows, kept as flat arrays, which need no pickle and predict quickly."""
 
 from typing import Any
 

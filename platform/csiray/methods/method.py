@@ -43,12 +43,16 @@ class Lesson:
     """The share of the training split whose labels may be used."""
     training_inputs: tuple[Tensor, Tensor]
     """Features and presence of the whole training split, for statistics that need no labels."""
+    unlabeled: Callable[[], Samples]
+    """Loads the training split's unlabelled windows."""
     validation: Samples | None
     """None when refitting on all the data."""
     pretrained: Mapping[str, Tensor] | None
     """The state of the method's pre-training objective."""
     seed: int
     worker: Worker
+    adapting: bool = False
+    """The model is trained already, and keeps the statistics that it took from its first data."""
 
     def tensors(self) -> list[Tensor]:
         """Features, presence and targets of the labelled samples."""
@@ -62,6 +66,8 @@ class Method:
     train: Callable[[Any, Lesson], History]
     """Trains that model in place."""
     samples: tuple[Literal["windows", "clips"], ...] = ("windows",)
+    window_features: tuple[str, ...] | None = ("amplitude",)
+    """Its features where `data.window.features` names none. None takes another method's."""
     pretraining: str | None = None
     """An entry of `OBJECTIVES`, run on the unlabelled windows first."""
     space: Callable[[Problem], Space] = lambda problem: {}

@@ -42,14 +42,19 @@ class Supervised(Objective):
         return share.gather(self.sensor.output.loss(raw, target)).mean()
 
 
-def train_network(objective: Supervised, lesson: Lesson, name: str = "train") -> History:
+def train_network(
+    objective: Supervised, lesson: Lesson, name: str = "train", samples: Sequence[Tensor] | None = None
+) -> History:
+    """Fit on `samples`, by default the lesson's features, presence and targets."""
     sensor, target, schedule = objective.sensor, lesson.problem.target, lesson.problem.params.train
-    samples = lesson.tensors()
     assert sensor.output is not None
-    sensor.output.fit(samples[2])
+    if not lesson.adapting:
+        sensor.scaler.fit(*lesson.training_inputs)
+        sensor.output.fit(lesson.tensors()[2])
     validate = None
     if lesson.validation and schedule.stop_on == "validation":
         validate = partial(Probe(lesson.validation, target.shape, _PROBE_ROWS[target.kind]).error, sensor)
+    samples = samples or lesson.tensors()
     return fit(name, objective, samples, schedule, seed=lesson.seed, worker=lesson.worker, validate=validate)
 
 
@@ -57,6 +62,8 @@ def train_head(sensor: Sensor, lesson: Lesson, augmentation: Augmentation | None
     if not isinstance(sensor.head, Forest):
         return train_network(Supervised(sensor, augmentation, lesson.problem.params), lesson, name)
     params, (features, present, target) = lesson.problem.params, lesson.tensors()
+    if not lesson.adapting:
+        sensor.scaler.fit(*lesson.training_inputs)
     generator = torch.Generator().manual_seed(derive_seed(lesson.seed))
     copies = [(sensor.scaler(features), present)]
     if augmentation:

@@ -1,9 +1,10 @@
 """The methods that a config can name."""
 
 from csiray.methods.augmentations import random_erasing, station_masking
-from csiray.methods.clip_networks import ClipNetwork
+from csiray.methods.clip_networks import CROSSL_WICSNET, ClipNetwork
 from csiray.methods.composed import Composition, ensemble_of
 from csiray.methods.constant import CONSTANT
+from csiray.methods.fusion import FUSION
 from csiray.methods.method import Method
 from csiray.plugins import lookup
 
@@ -22,10 +23,12 @@ METHODS = {
     "dae_sma": Composition("dae", station_masking, encodes=True).method(),
     "crossl_erasing": Composition("crossl", random_erasing, encodes=True).method(),
     "random_sma": Composition(None, station_masking, encodes=True).method(),
+    "fusion": FUSION,
     "resnet18": ClipNetwork(asymmetric=False, simam=False, cs_ssd=False).method(),
     "as_resnet18": ClipNetwork(simam=False, cs_ssd=False).method(),
     "as_resnet18_simam": ClipNetwork(cs_ssd=False).method(),
     "wicsnet": ClipNetwork().method(),
+    "crossl_wicsnet": CROSSL_WICSNET,
 }
 
 

@@ -34,8 +34,11 @@ class Regression(Output):
         self.center.copy_(target.mean(dim=0))
         self.scale.copy_(target.var(dim=0, correction=0).mean().sqrt().clamp(min=1e-12))
 
+    def standardized(self, target: Tensor) -> Tensor:
+        return ((target - self.center) / self.scale).float()
+
     def loss(self, raw: Tensor, target: Tensor) -> Tensor:
-        return (raw.float() - ((target - self.center) / self.scale).float()).square().mean(dim=1)
+        return (raw.float() - self.standardized(target)).square().mean(dim=1)
 
     def forward(self, raw: Tensor) -> Tensor:
         return self.center + self.scale * raw.double()

@@ -1,4 +1,4 @@
-"""Standardisation of window features."""
+"""Standardisation of inputs."""
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +8,7 @@ _DEVIATION_FLOOR = 0.1
 
 
 class Scaler(nn.Module):
-    """Standardises each feature of each station. Until `fit`, and if `raw`, it changes nothing.
+    """Standardises each station's window features, or its clip channels. If `raw`, it changes nothing.
 
     A feature that barely moved in training is not blown up, and a wild value is clipped.
     """
@@ -16,18 +16,22 @@ class Scaler(nn.Module):
     mean: Tensor
     deviation: Tensor
 
-    def __init__(self, stations: int, features: int, *, raw: bool = False) -> None:
+    def __init__(self, stations: int, shape: tuple[int, ...], *, raw: bool = False) -> None:
         super().__init__()
         self.raw = raw
-        self.register_buffer("mean", torch.zeros(stations, features))
-        self.register_buffer("deviation", torch.ones(stations, features))
+        pooled = (stations, shape[0], *[1] * len(shape[1:]))
+        self.register_buffer("mean", torch.zeros(pooled))
+        self.register_buffer("deviation", torch.ones(pooled))
 
     def fit(self, features: Tensor, present: Tensor) -> None:
         for station in range(len(self.mean)):
             heard = features[present[:, station], station]
-            if len(heard) > 1 and not self.raw:
-                deviation, self.mean[station] = torch.std_mean(heard, dim=0)
-                self.deviation[station] = deviation.clamp(min=max(_DEVIATION_FLOOR * float(deviation.median()), 1e-4))
+            if len(heard) > 1:
+                deviation, mean = torch.std_mean(heard, dim=[0, *range(2, heard.ndim)], keepdim=True)
+                self.mean[station] = mean[0]
+                self.deviation[station] = deviation[0].clamp(
+                    min=max(_DEVIATION_FLOOR * float(deviation.median()), 1e-4)
+                )
 
     def forward(self, features: Tensor) -> Tensor:
         if self.raw:

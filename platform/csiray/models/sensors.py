@@ -9,6 +9,7 @@ from csiray.models.base import FromPresent, Model
 from csiray.models.blocks import NORM_EPS, Dropout
 from csiray.models.extractor import Extractor
 from csiray.models.outputs import Output
+from csiray.models.scaler import Scaler
 
 
 class Constant(Model):
@@ -23,7 +24,7 @@ class Constant(Model):
 class Sensor(Model):
     """`output` is None for a head that gives predictions by itself, as a forest does."""
 
-    def __init__(self, scaler: nn.Module, extractor: Model, head: nn.Module, output: Output | None) -> None:
+    def __init__(self, scaler: Scaler, extractor: Model, head: nn.Module, output: Output | None) -> None:
         super().__init__()
         self.scaler = scaler
         self.extractor = extractor

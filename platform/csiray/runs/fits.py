@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -129,7 +129,7 @@ class Pretraining(Job):
 
     @cached_property
     def folder(self) -> str:
-        settings = (self.params.network.plain(), self.params.pretrain.plain())
+        settings = [section.plain() for section in (self.params.network, self.params.pretrain, self.params.clip)]
         key = storage.key_of(csiray.__version__, self.dataset, self.objective, settings, self.seed, self.fold)
         return storage.join(self.run, "work", "encoders", key)
 
@@ -138,7 +138,7 @@ class Pretraining(Job):
         return f"{self.objective} pre-training, seed {self.seed}"
 
     def shares_batches(self, workers: int, *, if_large: bool) -> bool:
-        return self._can_share("unlabeled", 1, self.params.pretrain.batch_size, workers, if_large)
+        return self._can_share(self._kind, 1, self.params.pretrain.batch_size, workers, if_large)
 
     def train(self, worker: Worker) -> tuple[nn.Module, History]:
         seed = derive_seed(self.seed, _PRETRAINING_STREAM)
@@ -146,9 +146,14 @@ class Pretraining(Job):
             objective = lookup(OBJECTIVES, self.objective, "pre-training").objective(self.problem)
         assert isinstance(objective.scaler, Scaler)
         objective.scaler.fit(*self._training_inputs())
-        unlabeled = self.samples("train", "unlabeled")
+        unlabeled = self.samples("train", self._kind)
         samples = [torch.from_numpy(unlabeled.features), torch.from_numpy(unlabeled.present)]
         return objective, fit("pretrain", objective, samples, self.params.pretrain, seed=seed, worker=worker)
+
+    @property
+    def _kind(self) -> Kind:
+        """Clips are all labelled, and are pre-trained on without their labels."""
+        return "labeled" if self.problem.inputs.clip else "unlabeled"
 
     def weights(self) -> Mapping[str, Tensor]:
         return read_weights(self.folder, self.record()["weights"])
@@ -160,7 +165,7 @@ class Fit(Job):
     label_ratio: float
     label_sampling: Literal["random", "blocks"]
 
-    @cached_property
+    @property
     def key(self) -> str:
         labels = (self.label_ratio, self.label_sampling if self.label_ratio < 1 else None)
         return storage.key_of(
@@ -186,22 +191,32 @@ class Fit(Job):
         )
 
     def train(self, worker: Worker) -> tuple[Model, History]:
-        method, labeled = find_method(self.method), self.samples("train")
+        model = self.untrained()
+        return model, self.teach(model, worker, adapting=False)
+
+    def untrained(self) -> Model:
+        with seeded(self.seed):
+            return find_method(self.method).build(self.problem)
+
+    def teach(self, model: Model, worker: Worker, *, adapting: bool) -> History:
+        labeled = self.samples("train")
         if self.label_ratio < 1:
             labeled = labeled.take(label_rows(len(labeled), self.label_ratio, self.label_sampling, self.seed))
         lesson = Lesson(
             problem=self.problem,
             labeled=labeled,
             training_inputs=self._training_inputs(),
+            unlabeled=partial(self.samples, "train", "unlabeled"),
             validation=None if self.fold is None else self.samples("validation"),
             pretrained=self.encoder.weights() if self.encoder else None,
             seed=self.seed,
             worker=worker,
+            adapting=adapting,
         )
         with seeded(self.seed):
-            model = method.build(self.problem)
-            history = method.train(model, lesson)
-        return model.eval(), history
+            history = find_method(self.method).train(model, lesson)
+        model.eval()
+        return history
 
     def model(self) -> Model:
         return load_model(self.method, self.problem, self.folder, self.record()["weights"])

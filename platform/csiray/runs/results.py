@@ -104,6 +104,7 @@ def _result_tables(scores: Scores, problem: Problem) -> Iterator[pa.Table]:
     metrics = {"rmse": error}
     if problem.target.kind == "classes":
         metrics = {"accuracy": 1 - error, "macro_f1": np.array(list(map(macro_f1, scores.confusion[scored])))}
+    metrics["coverage"] = np.where(np.isnan(scores.thresholds[scored]), np.nan, scores.covered[scored] / samples)
     for metric, values in metrics.items():
         yield pa.table(
             {
@@ -113,7 +114,7 @@ def _result_tables(scores: Scores, problem: Problem) -> Iterator[pa.Table]:
                 "metric": pa.repeat(metric, len(samples)),
                 "value": values,
             }
-        )
+        ).filter(~np.isnan(values) | (metric != "coverage"))
 
 
 def _named(table: pa.Table, cell: Cell, split: str) -> pa.Table:

@@ -10,6 +10,7 @@ from safetensors.numpy import load, save
 from csiray import storage
 from csiray.bundle.pictures import png_bytes
 from csiray.datasets.store import Samples
+from csiray.evaluation.calibration import column_scales
 from csiray.evaluation.scores import Scores, correlated_blocks, predict, score_subsets
 from csiray.evaluation.subsets import example_subsets, station_subsets
 from csiray.models.base import Model
@@ -23,10 +24,11 @@ _EXAMPLE_PICTURES = 4
 class Scoring:
     fit: Fit
     max_subsets: int
+    coverage: float
 
     @property
     def folder(self) -> str:
-        return storage.join(self.fit.folder, f"scores-{self.max_subsets}")
+        return storage.join(self.fit.folder, f"scores-{self.max_subsets}-{self.coverage}")
 
     def is_done(self) -> bool:
         return storage.exists(storage.join(self.folder, "predictions.parquet"))
@@ -34,10 +36,16 @@ class Scoring:
     def execute(self, device: str) -> None:
         model, problem = self.fit.model().to(device), self.fit.problem
         subsets = station_subsets(problem.stations, self.max_subsets)
+        scales = column_scales(problem.target, self.fit.samples("train").target)
+        calibration: float | np.ndarray = self.coverage
         for split in SCORED_SPLITS:
             samples = self.fit.samples(split)
-            scores = score_subsets(model, samples, problem.target, subsets, correlated_blocks(samples, problem.inputs))
+            blocks = correlated_blocks(samples, problem.inputs)
+            scores = score_subsets(
+                model, samples, problem.target, subsets, blocks=blocks, scales=scales, calibration=calibration
+            )
             storage.write_bytes(storage.join(self.folder, f"{split}.safetensors"), save(vars(scores)))
+            calibration = scores.thresholds
         predictions = pa.concat_tables([*self._predictions(model, self.fit.samples("test"))] or [pa.table({})])
         storage.write_table(storage.join(self.folder, "predictions.parquet"), predictions)
 

@@ -14,7 +14,7 @@ from csiray.methods.method import Problem, Space
 from csiray.methods.table import find_method
 from csiray.training.loop import seeded
 
-_DEFAULT_METHODS = {"windows": ["constant", "naive", "crossl_sma"], "clips": ["constant", "wicsnet"]}
+_DEFAULT_METHODS = {"windows": ["constant", "fusion"], "clips": ["constant", "wicsnet"]}
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,13 @@ class Search:
 
 def list_variants(config: Config) -> list[Variant]:
     samples = "clips" if config.data.clip else "windows"
+    entries = config.methods or [MethodConfig(name=name) for name in _DEFAULT_METHODS[samples]]
+    methods = [find_method(entry.name) for entry in entries]
+    others = next((method.window_features for method in methods if method.window_features), ("amplitude",))
+    clip_features = ("amplitude",) if config.protocol == "paper" else ("change", "motion")
     variants = []
-    for entry in config.methods or [MethodConfig(name=name) for name in _DEFAULT_METHODS[samples]]:
-        if samples not in find_method(entry.name).samples:
+    for entry, method in zip(entries, methods, strict=True):
+        if samples not in method.samples:
             remedy = "Remove data.clip" if config.data.clip else "Set data.clip"
             raise InputError(f"methods: {entry.name} does not take {samples}. {remedy}, or choose another method.")
         grid = config.grid | entry.grid
@@ -58,6 +62,10 @@ def list_variants(config: Config) -> list[Variant]:
             point = dict(zip(grid, values, strict=True))
             label = ", ".join(f"{name}={value}" for name, value in flatten(point).items())
             data = merge(config.data.plain(), nest(point).get("data", {}))
+            section, features = (
+                ("clip", clip_features) if data["clip"] else ("window", method.window_features or others)
+            )
+            data[section] = data[section] | {"features": data[section]["features"] or features}
             params = {name: value for name, value in point.items() if not name.startswith("data.")}
             variants.append(Variant(entry, params, DataConfig.parse(data, f"grid {label}"), label))
     names = [variant.name for variant in variants]

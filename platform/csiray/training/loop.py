@@ -174,9 +174,10 @@ def _learning_rate(schedule: ScheduleParams, progress: float) -> float:
 def _optimizer(objective: Objective, schedule: ScheduleParams) -> torch.optim.Optimizer:
     parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
     rate, decay = schedule.learning_rate, schedule.weight_decay
-    if schedule.optimizer == "sgd":
-        return torch.optim.SGD(parameters, rate, momentum=_SGD_MOMENTUM, weight_decay=decay, fused=True)
-    return torch.optim.AdamW(parameters, rate, weight_decay=decay, fused=True)
+    if schedule.optimizer == "adam":
+        return torch.optim.AdamW(parameters, rate, weight_decay=decay, fused=True)
+    nesterov = schedule.optimizer == "nesterov"
+    return torch.optim.SGD(parameters, rate, _SGD_MOMENTUM, weight_decay=decay, nesterov=nesterov, fused=True)
 
 
 def _since_best(history: History, watched: str) -> int:

@@ -124,7 +124,7 @@ def _faults(table: np.ndarray, numbers: np.ndarray, wifi_6: np.ndarray) -> dict[
     # 128 of 256 values are either the first field's pairs or both fields' amplitudes. The nulls tell which.
     if (unclear := halved & (count == 128)).any():
         fft = table[unclear, rows.SECONDARY] <= 0
-        nulls = _lists(table, numbers, unclear, np.where(fft[:, None], np.arange(30, 34), np.arange(60, 64)))
+        nulls = _lists(table, numbers, unclear, np.where(fft[:, None], np.arange(28, 36), np.arange(60, 68)))
         halved[unclear] = ~nulls.any(axis=1) & _lists(table, numbers, unclear, np.arange(40, 50)).any(axis=1)
     words = wifi_6 & (count == 106)
     if words.any():

@@ -12,7 +12,7 @@ from csiray.datasets.clips.reading import CaptureFiles, station_extents
 from csiray.datasets.clips.samples import FILE_BYTES, Clip, Survey, file_costs, length_notes, run_batched
 from csiray.datasets.clips.sliding import labelled_clips, split_in_time
 from csiray.datasets.labels import read_labels
-from csiray.datasets.overlap import labeled_span, overlap_notes
+from csiray.datasets.overlap import capture_notes, labeled_span, overlap_notes
 from csiray.datasets.recordings import Recording
 from csiray.datasets.sources import Radio, Source, find_radio, find_sources, reader_options, reader_settings
 from csiray.datasets.specs import InputSpec
@@ -46,14 +46,14 @@ def survey_captures(
         clips=clips,
         reads=dict(files),
         costs={at: own.clip_bytes() + FILE_BYTES * (data.labels is None) for at, own in files.items()},
-        notes=[f"{name}: no station has a frame in it, so it is left out" for name in silent] + notes,
+        notes=[f"{name}: no station has a frame in it, so it is left out" for name in silent]
+        + capture_notes(radio, [source.index for own in files.values() for source in own.sources])
+        + notes,
         slides=data.labels is not None,
     )
 
 
-def _find_sources(
-    data: DataConfig, recordings: list[Recording], run: Run
-) -> tuple[Radio, list[list[Source]]]:
+def _find_sources(data: DataConfig, recordings: list[Recording], run: Run) -> tuple[Radio, list[list[Source]]]:
     assert data.clip is not None
     paths = [capture.path for recording in recordings for capture in recording.captures]
     costs, options = file_costs(str(data.root)), reader_options(reader_settings(data))
@@ -110,9 +110,7 @@ def _long_recordings(
     config = own.clip
     mixed = sum(len(own.places()) for own in files.values()) - labelled
     return clips, [
-        *overlap_notes(
-            radio, [recordings[at] for at in files], [own.sources for own in files.values()], labels
-        ),
+        *overlap_notes(radio, [recordings[at] for at in files], [own.sources for own in files.values()], labels),
         f"Clips are {config.length} frames at {config.rate_hz:g} Hz, one every {config.stride}; "
         f"left out are {mixed} where no class holds over {config.majority:.0%}, "
         f"and {labelled - len(clips)} that reach from one split into another",

@@ -8,9 +8,10 @@ import numpy as np
 from csiray.captures import Layout
 from csiray.config.clips import ClipConfig
 from csiray.datasets.clips.samples import Trial
-from csiray.datasets.sources import Source, read_amplitudes, span_ns
+from csiray.datasets.sources import Source, read_stations, span_ns
 from csiray.errors import InputError
 from csiray.features.clips import first_frame, frames_ns, is_long_enough, resample, sliding_starts
+from csiray.features.power import normalized_amplitude
 from csiray.features.windows import NS_PER_S
 
 _MOST_STEPS_PER_FRAME = 1000
@@ -75,9 +76,8 @@ class CaptureFiles:
         return 12 * frames * len(self.layout.antennas) * len(self.layout.subcarriers)
 
     def _read(self, start_ns: int, stop_ns: int) -> list[tuple[int, np.ndarray, np.ndarray]]:
-        frame = len(self.layout.antennas), len(self.layout.subcarriers)
-        heard = read_amplitudes(self.sources, self.layout, start_ns, stop_ns)
-        return [(at, time_ns, amplitude.reshape(len(time_ns), *frame)) for at, time_ns, amplitude in heard]
+        heard = read_stations(self.sources, self.layout, start_ns, stop_ns)
+        return [(at, time_ns, normalized_amplitude(csi).reshape(csi.shape)) for at, time_ns, csi, _ in heard]
 
 
 def station_extents(sources: Sequence[Source]) -> list[tuple[int, int]]:
