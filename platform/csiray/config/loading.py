@@ -56,7 +56,7 @@ def load_config(config: ConfigLike, overrides: Sequence[str] = ()) -> Config:
     else:
         source, values = os.fspath(config), _read(os.fspath(config), ".", ())
     for override in overrides:
-        values = merge(values, _parse_override(override))
+        values = merge(values, parse_override(override))
     data = values.get("data")
     if isinstance(data, Mapping) and isinstance(data.get("root"), str | os.PathLike):
         values = merge(values, {"data": {"root": storage.absolute(data["root"])}})
@@ -93,7 +93,7 @@ def _nest_settings(values: dict[str, Any]) -> dict[str, Any]:
     return values | {name: nest(flatten(values[name], depth=2)) for name in sections}
 
 
-def _parse_override(override: str) -> dict[str, Any]:
+def parse_override(override: str) -> dict[str, Any]:
     key, equals, text = override.partition("=")
     if not key or not equals:
         raise InputError(f"{override}: an override is KEY=VALUE, such as sweep.trials=4.")
