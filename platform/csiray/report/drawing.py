@@ -50,7 +50,7 @@ _STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "figure.labelsize": 9,
     "lines.markersize": 4.5,
-    "savefig.dpi": 150,
+    "savefig.dpi": 200,
     "svg.fonttype": "none",
     "svg.hashsalt": "csiray",
     "pdf.fonttype": 42,
@@ -77,7 +77,7 @@ def panels(rows: int, columns: int, height_in: float, width_in: float = WIDTH_IN
 def settle(figure: Figure, footer: str) -> None:
     """Lay the figure out once, for all the formats that it is saved in."""
     margin = _FOOTER_IN / figure.get_figheight() if footer else 0
-    ConstrainedLayoutEngine(rect=(0, margin, 1, 1 - margin)).execute(figure)
+    ConstrainedLayoutEngine(wspace=0.05, hspace=0.05, rect=(0, margin, 1, 1 - margin)).execute(figure)
     figure.set_layout_engine(None)
     figure.text(0.995, 0.005, footer, ha="right", va="bottom", color=FAINT, size=7.5)
 
@@ -102,12 +102,17 @@ def short(text: str) -> str:
     return line if len(line) <= _LONGEST_LABEL else f"{line[: half - 1]}\N{HORIZONTAL ELLIPSIS}{line[-half:]}"
 
 
+def dot_area(dots: int) -> float:
+    """In square points: the more dots, the smaller."""
+    return float(np.clip(3000 / dots, 7, 24))
+
+
 def line_style(findings: Findings, entrant: Entrant) -> dict[str, Any]:
     chosen = entrant == findings.chosen
     return {
         "color": findings.looks[entrant.method].colour,
         "linewidth": 2.2 if chosen else 1.2,
-        "linestyle": "--" if entrant.method == "constant" else "-",
+        "linestyle": "--" if entrant.method == "constant" or entrant.variant == "before" else "-",
         "zorder": 3 if chosen else 2,
     }
 
@@ -116,11 +121,12 @@ def score_line(axes: Axes, x: Sequence[float], scores: Sequence[Number], look: L
     values, spreads = np.array([(score.value, score.spread) for score in scores]).T
     if band and np.isfinite(spreads).any():
         axes.fill_between(x, values - spreads, values + spreads, color=look.colour, alpha=0.15, linewidth=0)
-    return axes.plot(x, values, marker=look.marker, markevery=1 + len(x) // 17, **{"color": look.colour} | style)[0]
+    style["color"] = look.colour
+    return axes.plot(x, values, marker=look.marker, markevery=1 + len(x) // 17, **style)[0]
 
 
 def leader_line(axes: Axes, findings: Findings, entrant: Entrant, x: Sequence[float], scores: Sequence[Number]) -> Any:
-    band = entrant == findings.chosen or len(findings.leaders) <= _MOST_BANDS
+    band = entrant == findings.chosen or len(findings.lines) <= _MOST_BANDS
     return score_line(axes, x, scores, findings.looks[entrant.method], band, **line_style(findings, entrant))
 
 

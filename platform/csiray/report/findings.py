@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from csiray.datasets.store import Manifest
 from csiray.errors import InputError
 from csiray.evaluation.scores import Scores
 from csiray.evaluation.subsets import example_subsets
@@ -24,6 +25,7 @@ from csiray.runs.folder import Cell, Run
 OVERALL = 0
 """In place of a station count: the mean over all counts."""
 
+COVERAGE = "coverage"
 _MOST_COUNTS = 9
 _CONDITION = ["method", "variant", "label_ratio", "split", "metric", "stations"]
 
@@ -52,10 +54,11 @@ class Findings:
         self.entrants = list(dict.fromkeys(entrant for entrant, _ in self._cells))
         self.ratios = sorted({ratio for _, ratio in self._cells})
         self.chosen = Entrant(*run.manifest.best)
-        self.dataset = run.dataset(self.best_cell(self.chosen)).manifest
+        self.dataset = self.dataset_of(self.chosen)
         self.looks = assign_looks(entrant.method for entrant in self.entrants)
         self.simulated = self.config["data"]["root"] is None
         self.experiment: str | None = self.config.get("experiment")
+        self.adapted = {entrant.variant for entrant in self.entrants} == {"before", "after"}
         self.classifies = self.dataset.target.kind == "classes"
         self.metric, self.metric_title = ("accuracy", "accuracy") if self.classifies else ("rmse", "RMSE")
 
@@ -70,6 +73,10 @@ class Findings:
 
     def best_cell(self, entrant: Entrant) -> Cell:
         return min(self.cells(entrant), key=lambda cell: cell.validation_error)
+
+    def dataset_of(self, entrant: Entrant) -> Manifest:
+        """A grid over `data.` settings gives its variants datasets of their own."""
+        return self.run.dataset(self.best_cell(entrant)).manifest
 
     def validation_error(self, entrant: Entrant) -> float:
         return mean(cell.validation_error for cell in self.cells(entrant))
@@ -90,7 +97,7 @@ class Findings:
     def anatomy(self, entrant: Entrant) -> Anatomy | None:
         """Of its clip network, if it has one."""
         if entrant not in self._anatomies:
-            inputs = self.run.dataset(self.best_cell(entrant)).manifest.inputs
+            inputs = self.dataset_of(entrant).inputs
             model = self.model(entrant) if inputs.clip else None
             self._anatomies[entrant] = None if model is None else dissect(model, inputs)
         return self._anatomies[entrant]
@@ -106,6 +113,11 @@ class Findings:
         for entrant in self.ranked:
             leaders.setdefault(entrant.method, entrant)
         return leaders
+
+    @property
+    def lines(self) -> dict[str, Entrant]:
+        """The leaders, or both states of an adapted model, by their names in a legend."""
+        return {entrant.variant: entrant for entrant in self.ranked} if self.adapted else self.leaders
 
     @cached_property
     def counts(self) -> list[int]:
@@ -140,7 +152,7 @@ class Findings:
         """The mean and the standard deviation over seeds; NaN where nothing was scored."""
         key = (*entrant, ratio or self.ratios[-1], split, metric or self.metric, stations)
         value, spread = self._summary.get(key, (math.nan, math.nan))
-        return Number(value, self.spec, spread)
+        return Number(value, ".1%" if metric == COVERAGE else self.spec, spread)
 
     def worst(self, entrant: Entrant, stations: int, ratio: float | None = None) -> tuple[str, Number]:
         """The subset of this size with the worst test score, and that score."""
@@ -167,7 +179,8 @@ class Findings:
     def labels(self, split: str, ratio: float = 1.0) -> int:
         """The labelled samples of a split in the first fold, or the share of them that a label ratio leaves."""
         samples = self.dataset.counts("labeled", 0, split).total()
-        return samples if ratio == 1 else len(label_rows(samples, ratio, "blocks", 0))
+        # The way of sampling and the seed change which labels are taken, but not how many.
+        return len(label_rows(samples, ratio, "blocks", 0))
 
     @cached_property
     def spec(self) -> str:

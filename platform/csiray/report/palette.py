@@ -33,6 +33,7 @@ _KNOWN = {
     "as_resnet18": Look("#0b63a8", "^"),
     "as_resnet18_simam": Look("#1b7837", "D"),
     "wicsnet": Look("#6a2fb0", "o"),
+    "crossl_wicsnet": Look("#00968a", "*"),
 }
 SPARE = tuple(map(Look, ("#17a2b8", "#a0175a", "#7f8c00", "#3d4fd6", "#b5762a", "#2e5e5e", "#ff6b6b"), "osD^vPX"))
 

@@ -13,7 +13,7 @@ def summarize(run: Run) -> str:
     counts = findings.counts if len(findings.counts) <= _MOST_COUNTS else findings.key_counts
     counts = [*counts, OVERALL] if len(counts) > 1 else counts
     rows = [["  stations", *(str(count or "mean") for count in counts)]]
-    for entrant in findings.leaders.values():
+    for entrant in findings.lines.values():
         name = f"{'*' if entrant == findings.chosen else ' '} {entrant}"
         rows.append([name, *(str(findings.score(entrant, count)) for count in counts)])
     first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))

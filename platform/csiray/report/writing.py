@@ -23,6 +23,7 @@ from csiray.report.sections.provenance import data, provenance, public_path
 from csiray.report.sections.scores import scores
 from csiray.report.sections.stations import stations
 from csiray.report.sections.tuning import tuning
+from csiray.report.sections.uncertainty import uncertainty
 from csiray.runs.folder import Run
 
 SECTIONS: dict[str, list[Callable[[Findings], Iterator[Block]]]] = {
@@ -30,6 +31,7 @@ SECTIONS: dict[str, list[Callable[[Findings], Iterator[Block]]]] = {
     "Scores": [scores, grids],
     "Paired comparisons": [differences],
     "What to buy and where": [stations],
+    "Uncertainty": [uncertainty],
     "Classes": [classes],
     "Clips and networks": [clips],
     "Predictions and embeddings": [examples, embeddings],

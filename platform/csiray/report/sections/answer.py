@@ -8,6 +8,7 @@ from csiray.report.pairing import Side, advantage, verdict
 from csiray.report.placement import Placement
 
 _NEAR_RMSE, _NEAR_ACCURACY = 0.10, 0.02
+_MOST_NAMED = 4
 _PROTOCOLS = {
     "strict": "The protocol is strict: no frame is in two splits, and no test score was used to choose anything.",
     "paper": "The protocol is the paper's, also where that is weaker: neighbouring samples can fall into different "
@@ -36,13 +37,13 @@ def answer(findings: Findings) -> Iterator[Block]:
     if len(findings.entrants) > 1:
         choice = f"has the lowest validation error of the {len(findings.entrants)} models compared"
     quality = f"Its test {findings.metric_title} is {findings.score(chosen, most)} with {counted(most, 'station')}"
-    quality += f", and {findings.score(chosen, 1)} with one." if most > 1 else "."
+    quality += f", and {findings.score(chosen, 1)} on average with one." if most > 1 else "."
     yield Text(f"{chosen} {choice}. {quality}", "lead")
     yield _headlines(findings)
     if findings.simulated:
         yield Text("The data is simulated. These scores do not say how a real room will behave.", "caution")
     if not alarm:
-        yield _against_constant(findings)
+        yield _against_baseline(findings)
         yield from _fewest_stations(findings)
     yield _labels(findings, enough=not alarm)
     yield Text(_PROTOCOLS[findings.config["protocol"]])
@@ -82,19 +83,22 @@ def _headlines(findings: Findings) -> Headlines:
     return Headlines(figures)
 
 
-def _against_constant(findings: Findings) -> Text:
-    constant = _constant(findings)
-    if constant is None:
+def _against_baseline(findings: Findings) -> Text:
+    baseline = findings.ranked[1] if findings.adapted else _constant(findings)
+    if baseline is None:
         return Text("This run has no constant baseline, so nothing shows that the model uses the radio.", "caution")
+    whose = f"{baseline.variant} fine-tuning" if findings.adapted else "for constant"
     over = "Averaged over station counts, its" if findings.most_stations > 1 else "Its"
     text = f"{over} {findings.metric_title} is {findings.score(findings.chosen)}"
-    text += f" against {findings.score(constant)} for constant."
-    difference = advantage(Side(findings, findings.chosen), Side(findings, constant))
+    text += f" against {findings.score(baseline)} {whose}."
+    difference = advantage(Side(findings, findings.chosen), Side(findings, baseline))
     if difference is None or verdict(difference) == "too little test data":
         return Text(f"{text} The test data allows no interval for that advantage.", "caution")
     text += f" The 95% interval of that advantage is {findings.number(difference.low)}"
     text += f" to {findings.number(difference.high)}"
-    return Text(f"{text}.") if difference.low > 0 else Text(f"{text}, so it may be chance.", "caution")
+    if difference.low > 0:
+        return Text(f"{text}.")
+    return Text(f"{text}, so {'the choice did not hold' if difference.high < 0 else 'it may be chance'}.", "caution")
 
 
 def _near(findings: Findings, score: float, best: float) -> bool:
@@ -117,18 +121,21 @@ def _fewest_stations(findings: Findings) -> Iterator[Text]:
     if fewest == most:
         yield Text(f"Every station counts: no smaller set comes {_nearness(findings)} of all {most}.")
         return
-    names = placement.names(best[fewest], findings.dataset.inputs.stations)
+    which = f"the best {fewest} stations"
+    if fewest <= _MOST_NAMED:
+        which = f"{counted(fewest, 'station')} ({placement.names(best[fewest], findings.dataset.inputs.stations)})"
     yield Text(
-        f"With {counted(fewest, 'station')} ({names}) it comes {_nearness(findings)} of all {most}, "
+        f"With {which} it comes {_nearness(findings)} of all {most}, "
         f"and scores {findings.from_error(placement.test[best[fewest]])} on test data."
     )
 
 
 def _labels(findings: Findings, *, enough: bool) -> Text:
     chosen, largest = findings.chosen, findings.ratios[-1]
-    fold = "In the first fold, it" if findings.dataset.folds > 1 else "It"
+    learner = "fine-tuning" if findings.adapted else "it"
+    learner = f"In the first fold, {learner}" if findings.dataset.folds > 1 else learner.capitalize()
     text = (
-        f"{fold} learnt from {counted(findings.labels('train', largest), 'label')}, and "
+        f"{learner} learnt from {counted(findings.labels('train', largest), 'label')}, and "
         f"{findings.labels('validation'):,} validation labels were used besides to tune and choose."
     )
     if not enough or len(findings.ratios) == 1:

@@ -22,7 +22,7 @@ def classes(findings: Findings) -> Iterator[Block]:
     entrants = [
         entrant
         for entrant in findings.leaders.values()
-        if findings.run.dataset(findings.best_cell(entrant)).manifest.target.names == names
+        if findings.dataset_of(entrant).target.names == names
         and (entrant.method != "constant" or entrant == findings.chosen)
     ]
     confusions = {

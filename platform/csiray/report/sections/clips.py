@@ -36,11 +36,12 @@ def clips(findings: Findings) -> Iterator[Block]:
         yield _signals(findings.dataset.example)
     networks = {entrant: anatomy for entrant in findings.ranked if (anatomy := findings.anatomy(entrant))}
     if networks:
-        first, anatomy = next(iter(networks.items()))
+        # The ablations' layers are among those of the whole network.
+        shown = min(networks, key=lambda entrant: entrant.method != "wicsnet" and entrant.method in _ABLATION)
         yield _costs(findings, networks)
-        yield from _ablation(findings, first.variant)
-        yield _layers(first, anatomy)
-        yield _setup(findings, first, anatomy)
+        yield from _ablation(findings, shown.variant)
+        yield _layers(shown, networks[shown])
+        yield _setup(findings, shown, networks[shown])
 
 
 def _signals(steps: dict[str, list[float]]) -> Chart:
@@ -64,7 +65,7 @@ def _costs(findings: Findings, networks: dict[Entrant, Anatomy]) -> Table:
         Column("Input", [str(anatomy.layers[0].shape) for anatomy in networks.values()]),
         Column("Training (s)", [Number(value, ",.1f") for value in seconds]),
         findings.ranking("Accuracy", (findings.score(entrant, findings.most_stations) for entrant in networks)),
-        Column("Multiply-adds (G)", [Number(each.multiply_adds / 1e9, "#.4g") for each in networks.values()]),
+        Column("Multiply-adds (M)", [Number(each.multiply_adds / 1e6, ",.1f") for each in networks.values()]),
         Column("Parameters", [count(anatomy.parameters) for anatomy in networks.values()]),
     ]
     caption = (
@@ -108,7 +109,7 @@ def _layers(entrant: Entrant, anatomy: Anatomy) -> Table:
 
 def _setup(findings: Findings, entrant: Entrant, anatomy: Anatomy) -> Table:
     cell = findings.best_cell(entrant)
-    dataset = findings.run.dataset(cell).manifest
+    dataset = findings.dataset_of(entrant)
     own = {"shape": anatomy.layers[0].shape, "classes": len(dataset.target.names), "folds": dataset.folds}
 
     def column(title: str, settings: dict[str, Any]) -> Column:

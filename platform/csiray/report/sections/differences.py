@@ -30,8 +30,12 @@ def differences(findings: Findings) -> Iterator[Block]:
         "recordings or stretches of time, and adds the variance between seeds. It is not corrected for the number of "
         "comparisons."
     )
-    if any(entrant in findings.leaders.values() for _, entrant in found):
-        yield _chart(findings, found)
+    best_paired: dict[str, Entrant] = {}
+    for _, entrant in found:
+        if entrant.method != findings.chosen.method:
+            best_paired.setdefault(entrant.method, entrant)
+    if best_paired:
+        yield _chart(findings, found, list(best_paired.values()))
     columns = [findings.names((entrant for _, entrant in found), "Against")]
     if len(findings.ratios) > 1:
         columns.insert(0, Column("Labels", [percent(ratio) for ratio, _ in found]))
@@ -42,8 +46,7 @@ def differences(findings: Findings) -> Iterator[Block]:
     yield Table("differences", f"Paired differences in test {findings.metric_title}", caption, columns)
 
 
-def _chart(findings: Findings, found: Differences) -> Chart:
-    entrants = [entrant for entrant in findings.leaders.values() if (findings.ratios[-1], entrant) in found]
+def _chart(findings: Findings, found: Differences, entrants: list[Entrant]) -> Chart:
     ratios = findings.ratios
     width_in = min(5 + 2 * len(ratios), drawing.WIDTH_IN)
     figure, [row] = drawing.panels(1, len(ratios), 1.1 + 0.24 * len(entrants), width_in, sharex=True, sharey=True)
@@ -54,7 +57,7 @@ def _chart(findings: Findings, found: Differences) -> Chart:
             axes.plot([difference.low, difference.high], [place, place], color=colour, linewidth=1.8)
             axes.plot(difference.mean, place, "o", color=colour, markersize=6)
         axes.set_title(f"{percent(ratio)} of the labels" * (len(ratios) > 1))
-        axes.locator_params("x", nbins=max(8 // len(ratios), 3))
+        axes.locator_params("x", nbins=max(12 // len(ratios), 3) if len(ratios) > 1 else 8)
         axes.grid(axis="x")
         if findings.classifies:
             axes.xaxis.set_major_formatter(PercentFormatter(1))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 from matplotlib import colormaps
-from matplotlib.colors import BoundaryNorm, Normalize
+from matplotlib.colors import BoundaryNorm, ListedColormap, Normalize
 from scipy import linalg
 
 from csiray.datasets.specs import TargetSpec
@@ -67,7 +67,8 @@ def _chart(findings: Findings, entrant: Entrant, model: Sensor) -> Iterator[Char
     cell = findings.best_cell(entrant)
     dataset = findings.run.dataset(cell)
     target, splits = dataset.manifest.target, [dataset.load(split, cell.fold) for split in ("train", "test")]
-    cases = [(subset, *(_heard(s, subset) for s in splits)) for subset in example_subsets(splits[0].present.shape[1])]
+    subsets = example_subsets(len(dataset.manifest.inputs.stations))
+    cases = [(subset, _heard(splits[0], subset), _heard(splits[1], subset)) for subset in subsets]
     cases = [case for case in cases if min(map(len, case[1:])) >= _FEWEST_SAMPLES]
     if not cases:
         return
@@ -76,15 +77,15 @@ def _chart(findings: Findings, entrant: Entrant, model: Sensor) -> Iterator[Char
     colours, scale = colormaps["viridis"], Normalize(shades.min(), shades.max())
     if named := 0 < classes <= _MOST_CLASSES:
         colours = colormaps["tab10" if classes <= 10 else "tab20"]
-        colours, scale = type(colours)(colours(range(classes))), BoundaryNorm(np.arange(classes + 1) - 0.5, classes)
+        colours, scale = ListedColormap(colours(range(classes))), BoundaryNorm(np.arange(classes + 1) - 0.5, classes)
 
     figure, grid = drawing.panels(2, len(cases), 4.8, 1.2 + 2.6 * len(cases))
     for column, (subset, training, test) in zip(grid.T, cases, strict=True):
         views = zip(_views(model, training, subset), _views(model, test, subset), strict=True)
         for axes, name, view in zip(column, ("Input", "Embedding"), views, strict=True):
             points, share = project(*view)
-            shade = _shade(target, test, start_ns)
-            dots = axes.scatter(*points.T, 9, shade, cmap=colours, norm=scale, linewidths=0, rasterized=True)
+            area, shade = drawing.dot_area(len(test)), _shade(target, test, start_ns)
+            dots = axes.scatter(*points.T, area, shade, cmap=colours, norm=scale, linewidths=0, rasterized=True)
             axes.set(title=f"{name}, {counted(subset.sum(), 'station')} ({share:.0%})", xticks=[], yticks=[])
     bar = figure.colorbar(dots, ax=grid, aspect=35)
     if named:

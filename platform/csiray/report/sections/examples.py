@@ -1,4 +1,4 @@
-"""The chosen model's test predictions beside the truth: numbers over time, or pictures."""
+"""The best learnt model's test predictions beside the truth: numbers over time, or pictures."""
 
 import io
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ from PIL import Image
 from csiray.features.windows import NS_PER_S
 from csiray.report import drawing
 from csiray.report.blocks import Block, Chart, counted
-from csiray.report.findings import Findings
+from csiray.report.findings import Entrant, Findings
 from csiray.report.palette import INK
 
 _MOST_TARGETS, _MOST_POINTS = 3, 1500
@@ -21,11 +21,12 @@ _GAP_STEPS = 5
 def examples(findings: Findings) -> Iterator[Block]:
     if findings.classifies:
         return
-    table = findings.run.predictions
-    for name, value in findings.best_cell(findings.chosen).identity().items():
+    entrant = next((entrant for entrant in findings.ranked if entrant.method != "constant"), findings.chosen)
+    table, target = findings.run.predictions, findings.dataset_of(entrant).target
+    for name, value in findings.best_cell(entrant).identity().items():
         table = table.filter(pc.field(name) == value)
     if table.num_rows:
-        yield (_pictures if findings.dataset.target.size else _tracks)(findings, table.to_pandas())
+        yield (_pictures if target.size else _tracks)(findings, entrant, table.to_pandas())
 
 
 def _which(findings: Findings) -> str:
@@ -34,14 +35,14 @@ def _which(findings: Findings) -> str:
     )
 
 
-def _tracks(findings: Findings, rows: pd.DataFrame) -> Chart:
-    names, recording = findings.dataset.target.names[:_MOST_TARGETS], rows["recording"].mode()[0]
+def _tracks(findings: Findings, entrant: Entrant, rows: pd.DataFrame) -> Chart:
+    names, recording = findings.dataset_of(entrant).target.names[:_MOST_TARGETS], rows["recording"].mode()[0]
     rows = rows[rows["recording"] == recording]
     times = np.unique(rows["time_ns"])[:_MOST_POINTS]
     by_count = rows[rows["time_ns"] <= times[-1]].groupby("stations")
     size = (1 + 1.55 * len(names), min(5 + 2 * len(by_count), drawing.WIDTH_IN))
     figure, grid = drawing.panels(len(names), len(by_count), *size, sharex=True, sharey="row")
-    colour = findings.looks[findings.chosen.method].colour
+    colour, dot = findings.looks[entrant.method].colour, drawing.dot_area(len(times)) / 2
     for column, (stations, own) in zip(grid.T, by_count, strict=True):
         seconds = (own["time_ns"].to_numpy() - times[0]) / NS_PER_S
         truth, predicted = np.stack(own["target"]), np.stack(own["prediction"])
@@ -49,30 +50,30 @@ def _tracks(findings: Findings, rows: pd.DataFrame) -> Chart:
         column[0].set_title(f"{counted(stations, 'station')}: RMSE {error}")
         column[-1].set_xlabel("Time (s)")
         for target, axes in enumerate(column):
-            axes.plot(*_broken(seconds, truth[:, target]), color=INK, linewidth=1, label="truth")
-            axes.plot(seconds, predicted[:, target], ".", color=colour, markersize=3.5, alpha=0.7, label="prediction")
-            axes.lines[-1].set(markeredgewidth=0, rasterized=True)
+            axes.plot(*_broken(seconds, truth[:, target]), color=INK, linewidth=1)
+            axes.scatter(seconds, predicted[:, target], dot, colour, alpha=0.8, linewidths=0, rasterized=True)
             axes.locator_params(nbins=4)
     for axes, name in zip(grid[:, 0], names, strict=True):
         axes.set_ylabel(drawing.short(name))
+    recordings = findings.dataset_of(entrant).recordings
+    where = f" of recording {recordings[recording]}" if len(recordings) > 1 else ""
     caption = (
-        f"The line is the truth and the dots are predictions, on test windows of recording "
-        f"{findings.dataset.recordings[recording] or recording}. {_which(findings)} Each RMSE is that of the stretch "
-        "shown, over all target columns."
+        f"The line is the truth and the dots are predictions, on test windows{where}. {_which(findings)} "
+        "Each RMSE is that of the stretch shown, over all target columns."
     )
-    return Chart("examples", f"Example predictions of {findings.chosen}", caption, figure)
+    return Chart("examples", f"Example predictions of {entrant}", caption, figure)
 
 
 def _broken(seconds: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """With NaN in each gap, so that no line is drawn across it."""
     steps = np.diff(seconds)
-    gaps = np.flatnonzero(steps > _GAP_STEPS * np.median(steps)) + 1 if len(steps) else []
+    gaps = np.flatnonzero(steps > _GAP_STEPS * np.median(steps)) + 1 if len(steps) else np.array([], int)
     return np.insert(seconds, gaps, np.nan), np.insert(values, gaps, np.nan)
 
 
-def _pictures(findings: Findings, rows: pd.DataFrame) -> Chart:
+def _pictures(findings: Findings, entrant: Entrant, rows: pd.DataFrame) -> Chart:
     moments, counts = rows.groupby(["recording", "time_ns"]), sorted(set(rows["stations"]))
-    height, width, _ = findings.dataset.target.shape
+    height, width, _ = findings.dataset_of(entrant).target.shape
     gap = max(height, width) // 32 + 1
     # One image, since an axes for each picture would take longer than the rest of the report.
     sheet = np.full((1 + len(counts), height + gap, len(moments), width + gap, 3), 255, np.uint8)
@@ -90,4 +91,4 @@ def _pictures(findings: Findings, rows: pd.DataFrame) -> Chart:
     axes.spines[:].set_visible(False)
     caption = f"Moments spread evenly over the test split. {_which(findings)} A picture is blank where one of those "
     caption += "stations was not heard."
-    return Chart("examples", f"Example pictures of {findings.chosen}", caption, figure)
+    return Chart("examples", f"Example pictures of {entrant}", caption, figure)

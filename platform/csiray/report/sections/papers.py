@@ -1,7 +1,7 @@
 """This run beside the tables of the paper whose experiment it repeats."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 from typing import Any
 
@@ -20,31 +20,39 @@ def papers(findings: Findings) -> Iterator[Block]:
             "caution",
         )
     for table in tables:
-        yield _window_table(findings, table)
+        yield from _window_tables(findings, table)
     if figures:
         yield _other_models(findings, figures)
     if "layouts" in figures:
         yield _layouts(figures["layouts"])
 
 
-def _window_table(findings: Findings, table: dict[str, Any]) -> Table:
-    conditions = list(product(table["label_ratios"], table["stations"]))
-    rows: list[list[Entry]] = []
-    for method, values in table["rmse"].items():
-        entrant = findings.leaders.get(method)
-        rows.append([method, THEIRS, *(Number(value, ".4f") for value in values)])
-        own = [findings.score(entrant, stations, ratio).value for ratio, stations in conditions] if entrant else []
-        if entrant and not all(map(math.isnan, own)):
-            rows.append([findings.name(entrant), ours(findings), *map(findings.number, own)])
-    names, sources, *scores = zip(*rows, strict=True)
-    columns = [Column("Method", names), Column("Measured", sources)]
-    for (ratio, stations), numbers in zip(conditions, scores, strict=True):
-        columns.append(Column(counted(stations, "station"), numbers, f"{percent(ratio)} of labels"))
-    caption = "Test RMSE, averaged over the subsets of each size. This run has a value where it has the same method, "
-    caption += "label ratio and station count."
-    return Table(
-        f"paper-table-{table['table'].lower()}", f"The CroSSL paper's Table {table['table']}", caption, columns
+def _window_tables(findings: Findings, table: dict[str, Any]) -> Iterator[Table]:
+    """The paper's table, then this run in the same shape if it has any of those conditions."""
+    conditions, number = list(product(table["label_ratios"], table["stations"])), table["table"]
+
+    def columns(rows: Iterable[list[Number]]) -> list[Column]:
+        return [
+            findings.ranking(counted(stations, "station"), scores, f"{percent(ratio)} of labels")
+            for (ratio, stations), scores in zip(conditions, zip(*rows, strict=True), strict=True)
+        ]
+
+    theirs = columns([Number(value, ".4f") for value in values] for values in table["rmse"].values())
+    yield Table(
+        f"paper-table-{number.lower()}",
+        f"The CroSSL paper's Table {number}, measured on the authors' data",
+        "Test RMSE, averaged over the subsets of each size.",
+        [Column(THEIRS, list(table["rmse"])), *theirs],
     )
+    entrants = [findings.leaders[method] for method in table["rmse"] if method in findings.leaders]
+    rows = [[findings.score(entrant, stations, ratio) for ratio, stations in conditions] for entrant in entrants]
+    if any(not math.isnan(score.value) for row in rows for score in row):
+        yield Table(
+            f"our-table-{number.lower()}",
+            f"This run in the shape of Table {number}",
+            "A dash is a label ratio or station count that this run does not have.",
+            [findings.names(entrants, ours(findings)), *columns(rows)],
+        )
 
 
 def _other_models(findings: Findings, figures: dict[str, Any]) -> Table:
@@ -74,7 +82,7 @@ def _layouts(rows: list[dict[str, Any]]) -> Table:
         Column("Input", [str(tuple(row["shape"])) for row in rows]),
         Column("Training (s)", [count(row["seconds"]) for row in rows], THEIRS),
         Column("Accuracy", [Number(row["accuracy"] / 100, ".2%") for row in rows], THEIRS),
-        Column("FLOPs (G)", [Number(row.get("gflops", math.nan), ".3f") for row in rows], THEIRS),
+        Column("FLOPs (M)", [count(1000 * row.get("gflops", math.nan)) for row in rows], THEIRS),
     ]
     caption = "Times are on an RTX 4090. This run's counterpart is the table of costs."
     return Table("paper-table-4", "The Wi-CSNet paper's Table 4", caption, columns)

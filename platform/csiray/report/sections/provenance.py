@@ -10,7 +10,7 @@ from csiray import storage
 from csiray.config.dotted import merge
 from csiray.datasets.planning import describe_dataset
 from csiray.report.blocks import Block, Column, Listing, Table, Text, counted
-from csiray.report.findings import Findings
+from csiray.report.findings import Entrant, Findings
 
 _MOST_LINES = 16
 _CREDENTIALS = re.compile(r"://[^@]*:[^@]*@")
@@ -41,9 +41,11 @@ def data(findings: Findings) -> Iterator[Block]:
         f"{counted(len(dataset.recordings), 'recording')} from {source(findings)}. "
         f"Stations: {', '.join(dataset.inputs.stations)}. {'Classes' if findings.classifies else 'Targets'}: {targets}."
     )
-    users = {findings.best_cell(entrant).dataset: entrant for entrant in reversed(findings.ranked)}
-    for key, entrant in reversed(users.items()):
-        lines = describe_dataset(findings.run.dataset(findings.best_cell(entrant)).manifest)
+    users: dict[str, Entrant] = {}
+    for entrant in findings.ranked:
+        users.setdefault(findings.best_cell(entrant).dataset, entrant)
+    for key, entrant in users.items():
+        lines = describe_dataset(findings.dataset_of(entrant))
         title = f"Dataset {key}" + f", as used by {entrant}" * (len(users) > 1)
         yield Listing(title, "\n".join(lines), folded=key != dataset.key or len(lines) > _MOST_LINES)
 

@@ -1,5 +1,6 @@
 """Test scores by station count and by label ratio."""
 
+import math
 from collections.abc import Iterator
 from itertools import product
 
@@ -23,9 +24,11 @@ def scores(findings: Findings) -> Iterator[Block]:
 
 def _reading(findings: Findings) -> str:
     seeds = len(findings.config["seeds"])
-    averaged = ["the subsets of each size"] * (len(findings.counts) > 1)
+    stations, most = len(findings.dataset.inputs.stations), findings.config["evaluation"]["max_subsets"]
+    subsets = f"a sample of at most {most} subsets" if math.comb(stations, stations // 2) > most else "the subsets"
+    averaged = [f"{subsets} of each size"] * (len(findings.counts) > 1)
     averaged += [counted(findings.dataset.folds, "fold")] * (findings.dataset.folds > 1)
-    spread = f"\N{PLUS-MINUS SIGN} is the standard deviation over {seeds} seeds" if seeds > 1 else "There is one seed"
+    spread = f"The spread is the standard deviation over {seeds} seeds" if seeds > 1 else "There is one seed"
     means = f"Means over {' and over '.join(averaged)}. " if averaged else ""
     return f"{means}{spread}. The best of a column is bold."
 
@@ -33,7 +36,7 @@ def _reading(findings: Findings) -> str:
 def _figure_reading(findings: Findings) -> str:
     bands = "A band is one standard deviation over seeds. " * (len(findings.config["seeds"]) > 1)
     variants = "Each method is at its best grid point on validation data. " * (
-        len(findings.leaders) < len(findings.entrants)
+        len(findings.lines) < len(findings.entrants)
     )
     return f"{bands}{variants}The thick line is the chosen model."
 
@@ -102,15 +105,15 @@ def _every_score(findings: Findings) -> Table:
 
 
 def _height_in(findings: Findings) -> float:
-    return max(3.2, 0.5 + 0.24 * len(findings.leaders))
+    return max(3.2, 0.5 + 0.24 * len(findings.lines))
 
 
 def _station_chart(findings: Findings) -> Chart:
     figure, [[axes]] = drawing.panels(1, 1, _height_in(findings) + 0.4, 8)
     handles, values = {}, []
-    for method, entrant in findings.leaders.items():
+    for label, entrant in findings.lines.items():
         numbers = [findings.score(entrant, stations) for stations in findings.counts]
-        handles[method] = drawing.leader_line(axes, findings, entrant, findings.counts, numbers)
+        handles[label] = drawing.leader_line(axes, findings, entrant, findings.counts, numbers)
         values += [number.value for number in numbers]
     axes.set(xlabel="Stations available", ylabel=f"Test {findings.metric_title}")
     drawing.whole_ticks(axes)
@@ -125,9 +128,9 @@ def _label_chart(findings: Findings) -> Chart:
     figure, [row] = drawing.panels(1, len(counts), _height_in(findings), 6 + len(counts), sharey=True)
     handles, values = {}, []
     for axes, stations in zip(row, counts, strict=True):
-        for method, entrant in findings.leaders.items():
+        for label, entrant in findings.lines.items():
             numbers = [findings.score(entrant, stations, ratio) for ratio in findings.ratios]
-            handles[method] = drawing.leader_line(axes, findings, entrant, range(len(numbers)), numbers)
+            handles[label] = drawing.leader_line(axes, findings, entrant, range(len(numbers)), numbers)
             values += [number.value for number in numbers]
         axes.set(title=counted(stations, "station") if stations else "", xlabel="Training labels (%)")
         axes.set_xticks(range(len(findings.ratios)), [f"{100 * ratio:g}" for ratio in findings.ratios])

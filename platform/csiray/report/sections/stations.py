@@ -12,7 +12,7 @@ from csiray.report.findings import Findings
 from csiray.report.palette import FAINT
 from csiray.report.placement import Placement
 
-_MOST_NAMED = 12
+_MOST_NAMED = 4
 
 
 def stations(findings: Findings) -> Iterator[Block]:
@@ -57,7 +57,7 @@ def _best_sets(findings: Findings, placement: Placement, best: dict[int, int]) -
 
     def members(row: int) -> str:
         left_out = [name for name, kept in zip(names, placement.subsets[row], strict=True) if not kept]
-        if len(names) > _MOST_NAMED and 2 * len(left_out) < len(names):
+        if len(names) - len(left_out) > _MOST_NAMED and 2 * len(left_out) < len(names):
             return f"all but {', '.join(left_out)}" if left_out else "all"
         return placement.names(row, names)
 

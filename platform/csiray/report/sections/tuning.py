@@ -49,7 +49,7 @@ def _history(findings: Findings, studies: Studies) -> Chart:
         own = studies[entrant][studies[entrant]["fold"] == fold].sort_values("number")
         values = own["value"].where(own["state"] == "complete").to_numpy()
         style, numbers = drawing.line_style(findings, entrant), own["number"].to_numpy() + 1
-        [handles[entrant.method]] = axes.step(numbers, np.fmin.accumulate(values), where="post", **style)
+        [handles[entrant.method]] = axes.step(numbers, np.fmin.accumulate(values), where="mid", **style)
         shown += [*np.fmin.accumulate(values)]
         if dotted or entrant == findings.chosen:
             axes.plot(numbers, values, "o", color=style["color"], alpha=0.6, markeredgewidth=0)
