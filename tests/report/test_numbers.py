@@ -6,6 +6,7 @@ from statistics import mean, stdev
 
 import numpy as np
 import pytest
+from tests.local import run_locally
 from tests.report.planted import STATIONS
 
 from csiray.evaluation.statistics import paired_difference, resample_errors
@@ -96,6 +97,16 @@ def test_paired_differences(office_run, report_of):
         expected = paired_difference(errors(method)[0], *errors(chosen))
         assert (shown["95% interval: from"], shown["95% interval: to"]) == pytest.approx((expected.low, expected.high))
         assert (shown["Verdict"] == "better") == (expected.low > 0)
+
+
+def test_other_features_are_paired_and_other_windows_are_not(planted_config, report_of, tmp_path):
+    methods = ["fusion", "naive", {"name": "constant", "grid": {"data.window.labeled_hz": [4]}}]
+    run = run_locally(planted_config | {"methods": methods}, tmp_path)
+    chosen, other = sorted(run.manifest.cells[:2], key=lambda cell: cell.validation_error)
+    assert len({cell.dataset for cell in run.manifest.cells}) == 3
+    table = report_of(run).table("differences")
+    assert list(table.index) == [other.method]
+    assert table.loc[other.method, "Advantage"] == pytest.approx(other.test_error - chosen.test_error)
 
 
 def test_best_stations_are_picked_on_validation_and_shown_with_test_scores(planted_run, report_of):

@@ -3,12 +3,15 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import groupby
+from operator import and_
 from statistics import mean
 from typing import Any, NamedTuple
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from csiray.datasets.store import Manifest
 from csiray.errors import InputError
@@ -85,6 +88,10 @@ class Findings:
         if (cell.scores, split) not in self._scores:
             self._scores[cell.scores, split] = self.run.scores(cell, split)
         return self._scores[cell.scores, split]
+
+    def predictions(self, cell: Cell) -> pa.Table:
+        identity = [pc.field(name) == value for name, value in cell.identity().items()]
+        return self.run.predictions.filter(reduce(and_, identity))
 
     def model(self, entrant: Entrant) -> Model | None:
         """Its best fit. None for a user's own method whose module is not at hand, which must not cost the report."""

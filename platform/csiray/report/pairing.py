@@ -31,6 +31,15 @@ class Side:
         return [[self.findings.scores(cell, "test") for cell in fold] for fold in folds]
 
     @cached_property
+    def test_samples(self) -> list[object]:
+        """What the scores were taken on: which windows or clips, their labels, and their subsets and blocks."""
+        described: list[object] = [self.findings.dataset_of(self.entrant).recordings]
+        for (cell, *_), (scores, *_) in zip(self.findings.folds(self.entrant, self.ratio), self.by_fold, strict=True):
+            rows = self.findings.predictions(cell).select(["subset", "recording", "time_ns", "target"])
+            described += [rows, scores.subsets.tobytes(), scores.samples.tobytes()]
+        return described
+
+    @cached_property
     def _errors(self) -> np.ndarray:
         return resample_errors(self.findings.dataset.target.kind, self.by_fold)
 
@@ -41,7 +50,11 @@ class Side:
 def advantage(ours: Side, theirs: Side) -> Difference | None:
     """Their test error minus ours, on the seeds that both have. None unless both were scored on the same samples."""
     seeds = [seed for seed in ours.seeds if seed in theirs.seeds]
-    if ours.dataset != theirs.dataset or not seeds:
+    # Methods of one run that take other features have datasets of their own, with the same samples.
+    same = ours.dataset == theirs.dataset or (
+        ours.findings is theirs.findings and ours.test_samples == theirs.test_samples
+    )
+    if not same or not seeds:
         return None
     blocks = sum(fold[0].samples.shape[1] for fold in ours.by_fold)
     return paired_difference(theirs.errors(seeds), ours.errors(seeds), blocks)

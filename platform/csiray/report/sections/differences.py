@@ -41,7 +41,7 @@ def differences(findings: Findings) -> Iterator[Block]:
         columns.insert(0, Column("Labels", [percent(ratio) for ratio, _ in found]))
     caption = "The chosen model is better, or worse, where the interval leaves out zero."
     if len(found) < len(others) * len(findings.ratios):
-        caption += " Variants with other data settings have other samples, and cannot be paired."
+        caption += " Variants that were scored on other samples cannot be paired, and are left out."
     columns += difference_columns(list(found.values()), findings.spec)
     yield Table("differences", f"Paired differences in test {findings.metric_title}", caption, columns)
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 from PIL import Image
 
 from csiray.features.windows import NS_PER_S
@@ -22,9 +21,7 @@ def examples(findings: Findings) -> Iterator[Block]:
     if findings.classifies:
         return
     entrant = next((entrant for entrant in findings.ranked if entrant.method != "constant"), findings.chosen)
-    table, target = findings.run.predictions, findings.dataset_of(entrant).target
-    for name, value in findings.best_cell(entrant).identity().items():
-        table = table.filter(pc.field(name) == value)
+    table, target = findings.predictions(findings.best_cell(entrant)), findings.dataset_of(entrant).target
     if table.num_rows:
         yield (_pictures if target.size else _tracks)(findings, entrant, table.to_pandas())
 
