@@ -10,8 +10,10 @@ from ray.serve.context import _get_global_client
 from starlette.types import ASGIApp
 
 from csiray.bundle import Predictor
+from csiray.errors import InputError
 from csiray.serving.app import build_app
 from csiray.serving.settings import Settings, key_digest, require_key
+from csiray.serving.shared_hub import shared_hub
 
 # Room above the app's own limits, in which it can still answer 429 with a cause.
 _REFUSING = 64
@@ -51,13 +53,17 @@ def load_warm(bundle: str) -> Predictor:
     """The first prediction compiles code, which no caller should wait for."""
     predictor = Predictor(bundle)
     shape = (1, len(predictor.stations))
-    predictor.predict_arrays(np.ones((*shape, *predictor.inputs.shape)), np.ones(shape, bool))
+    if not np.isfinite(
+        predictor.predict_arrays(np.ones((*shape, *predictor.inputs.shape)), np.ones(shape, bool))
+    ).all():
+        raise InputError(f"{bundle}: its predictions are not finite numbers. Train it again.")
     return predictor
 
 
 def listening_on() -> tuple[str, int]:
     """Serve's own address, which a config or an earlier `serve start` may have set."""
-    options = ray.get(_get_global_client()._controller.get_http_config.remote())
+    client: Any = _get_global_client()
+    options: Any = ray.get(client._controller.get_http_config.remote())
     return options.host, options.port
 
 
@@ -66,7 +72,9 @@ class _Model:
     def __init__(self, settings: Settings, digest: bytes | None) -> None:
         require_key(listening_on()[0], digest)
         torch.set_num_threads(max(1, int(settings.replicas.cpus)))
-        self._app = build_app(load_warm(settings.bundle), settings, digest)
+        predictor = load_warm(settings.bundle)
+        hub = shared_hub(serve.get_replica_context().app_name, predictor.inputs, settings)
+        self._app = build_app(predictor, settings, digest, hub)
 
     def __serve_build_asgi_app__(self) -> ASGIApp:
         return self._app

@@ -10,7 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from csiray.serving.settings import KEY_VARIABLE, Limits, is_loopback
+from csiray.live import KEY_VARIABLE
+from csiray.serving.settings import Limits, is_loopback
 
 # A browser cannot set a WebSocket's headers, so it offers its key in hex as a subprotocol.
 KEY_PROTOCOL = "csiray.key."

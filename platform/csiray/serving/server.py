@@ -1,27 +1,60 @@
 """`csiray serve`: Ray Serve in its fast mode, for as long as the command runs."""
 
+import os
 import random
+import re
 import socket
 import tempfile
 import time
 import urllib.request
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
+from typing import NamedTuple, NoReturn
 
+from csiray import storage
+from csiray.bundle import load
 from csiray.cluster.session import ray_session
+from csiray.config.dotted import merge
+from csiray.config.loading import parse_override
 from csiray.errors import InputError
+from csiray.serving.rollout import Rollout
 from csiray.serving.settings import Settings, key_digest, require_key
 
+_NAMED = re.compile(r"([A-Za-z0-9][\w-]*)=(.+)", re.ASCII)
+_RESERVED = ("v1", "docs", "static", "metrics", "csiray")
 _READY_S = 60
+_WATCH_S = 2
 _REPLICA_PORTS = 200
 
 
-@contextmanager
-def serving(models: Mapping[str, Settings], host: str, port: int, address: str | None = None) -> Iterator[str]:
-    """Serve each model under `/NAME`, or at the root if its name is empty. Yields the URL once it answers."""
-    from csiray.bundle import load
+class Server(NamedTuple):
+    url: str
+    rollouts: list[Rollout]
 
+    def follow(self) -> NoReturn:
+        """Roll out each bundle that changes, until interrupted."""
+        while True:
+            time.sleep(_WATCH_S)
+            for rollout in self.rollouts:
+                rollout.refresh()
+
+
+def name_models(bundles: Sequence[str], overrides: Sequence[str] = ()) -> dict[str, Settings]:
+    """From `[NAME=]BUNDLE` for each model, and KEY=VALUE settings for all of them."""
+    shared, models = merge(*map(parse_override, overrides)), {}
+    for given in bundles:
+        named = _NAMED.fullmatch(given) if not os.path.exists(given) else None
+        name, bundle = named.groups() if named else ("", given)
+        if name in models or name in _RESERVED:
+            raise InputError(f"{given}: needs a name of its own, as NAME={bundle}.")
+        models[name] = Settings.parse(shared | {"bundle": storage.absolute(bundle)}, "--set")
+    return models
+
+
+@contextmanager
+def serving(models: Mapping[str, Settings], host: str, port: int, address: str | None = None) -> Iterator[Server]:
+    """Serve each model under `/NAME`, or at the root if its name is empty. Yields once they answer."""
     require_key(host, key_digest())
     host = "127.0.0.1" if host == "localhost" else host
     port = _free_port(host, port)
@@ -29,21 +62,25 @@ def serving(models: Mapping[str, Settings], host: str, port: int, address: str |
         load(settings.bundle)
     with ExitStack() as stack:
         # A Unix socket's path must be short, which rules out TMPDIR.
-        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="csiray-", dir="/tmp"))
-        embedded = stack.enter_context(ray_session(address, _fast_mode(folder)))
+        sockets = stack.enter_context(tempfile.TemporaryDirectory(prefix="csiray-", dir="/tmp"))
+        copies = stack.enter_context(tempfile.TemporaryDirectory(prefix="csiray-bundles-"))
+        embedded = stack.enter_context(ray_session(address, _fast_mode(sockets)))
+        # Serve reads its variables on import, so that waits until they are set.
         from ray import serve
 
-        from csiray.serving.deployment import application, listening_on
+        from csiray.serving.deployment import listening_on
 
         serve.start(http_options={"host": host, "port": port})
-        for name, settings in models.items():
+        require_key(listening_on()[0], key_digest())
+        rollouts = [Rollout(name, settings, copies if embedded else None) for name, settings in models.items()]
+        for rollout in rollouts:
             if not embedded:
-                stack.callback(serve.delete, name or "csiray")
-            serve.run(application(settings.plain()), name=name or "csiray", route_prefix=f"/{name}")
-        url = _url(*listening_on())
-        if embedded:
-            _wait_until_healthy(url)
-        yield url
+                stack.callback(serve.delete, rollout.application)
+            rollout.deploy()
+        server = Server(_url(*listening_on()), rollouts)
+        for name in models if embedded else ():
+            _wait_for_page(f"{server.url}/{name}".rstrip("/") + "/")
+        yield server
 
 
 def _fast_mode(folder: str) -> dict[str, str]:
@@ -90,10 +127,10 @@ def _url(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def _wait_until_healthy(url: str) -> None:
+def _wait_for_page(url: str) -> None:
     direct, deadline = urllib.request.build_opener(urllib.request.ProxyHandler({})), time.monotonic() + _READY_S
     while time.monotonic() < deadline:
-        with suppress(OSError), direct.open(f"{url}/-/healthz", timeout=5):
+        with suppress(OSError), direct.open(url, timeout=5):
             return
         time.sleep(0.1)
     raise OSError(f"{url} did not answer within {_READY_S} s. See Ray's logs, under /tmp/ray.")

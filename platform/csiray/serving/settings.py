@@ -8,8 +8,8 @@ from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from csiray.config.section import Section
 from csiray.errors import InputError
+from csiray.live import KEY_VARIABLE
 
-KEY_VARIABLE = "CSIRAY_API_KEY"
 _SHORTEST_KEY = 16
 
 
@@ -26,6 +26,8 @@ class Limits(Section):
     """Requests that are being read, waiting or running."""
     streams: PositiveInt = 64
     """Open WebSockets."""
+    sites: PositiveInt = 16
+    """Sites that stream at once, over all replicas."""
 
 
 class Replicas(Section):
@@ -50,6 +52,8 @@ class Settings(Section):
     """A bundle or a finished run, by path or URI."""
     origins: tuple[str, ...] = ()
     """Web pages besides the endpoint's own that may call it, such as `https://dashboard.example`."""
+    patience_s: PositiveFloat = 1.0
+    """How long a stream waits for a station that has gone quiet."""
     limits: Limits = Limits()
     replicas: Replicas = Replicas()
 
