@@ -5,3 +5,4 @@ data:
   labels: {path: "subject{subject}/labels.csv"}
   clip: {length: 300, rate_hz: 100, stride: 50, majority: 0.8, dwt_levels: 2}
   split: {by: subject, folds: 3}
+methods: [constant, wicsnet, crossl_wicsnet]

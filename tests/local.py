@@ -70,13 +70,14 @@ def _score(scorings, *_):
             scoring.execute("cpu")
 
 
-def run_locally(config, out, overrides=(), stage="select"):
+def run_locally(config, out, overrides=(), stage="select", bundle=None):
     """Run up to `stage`. The last one writes `best/` and returns the `Run`; no report is made."""
     config, out = load_config(config, overrides), storage.absolute(out)
     storage.write_bytes(storage.join(out, "config.yaml"), dump_config(config).encode())
     with (
-        mock.patch.multiple(pipeline, sweep_studies=_sweep, train_fits=_train, score_fits=_score),
-        mock.patch.object(pipeline.ray, "cluster_resources", return_value={"CPU": 1}),
+        mock.patch("csiray.cluster.tune.sweep_studies", _sweep),
+        mock.patch("csiray.cluster.train.train_fits", _train),
+        mock.patch("csiray.cluster.tasks.score_fits", _score),
         mock.patch.object(preparation, "run_shards", lambda title, shards: run_tasks(shards)),
     ):
-        return getattr(pipeline.Pipeline(config, out, Resources(1, 1, 0, 1, 0)), stage)()
+        return getattr(pipeline.Pipeline(config, out, Resources(1, 1, 0, 1, 0, True), bundle), stage)()

@@ -4,12 +4,15 @@ import gc
 import json
 import signal
 import sys
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from csiray import cli_serving
 from csiray.errors import InputError
+
+if TYPE_CHECKING:
+    from csiray.config import Config
 
 app = typer.Typer(
     help="WiFi CSI sensing on Ray: from raw captures to a tuned, evaluated and served model.",
@@ -85,12 +88,10 @@ def run(
     dry_run: DryRun = False,
 ) -> None:
     """Every stage, from captures to best/ and report.html."""
-    if dry_run:
-        _print_work(config, overrides)
-        return
-    from csiray import pipeline
+    if resolved := _resolve(config, overrides, out, dry_run):
+        from csiray import pipeline
 
-    print(pipeline.run(config, _required(out), overrides or (), address).report)
+        print(pipeline.run(resolved, out, address=address).report)
 
 
 @app.command()
@@ -103,17 +104,19 @@ def adapt(
     print(pipeline.run(config, out, overrides or (), address, adapt=bundle).report)
 
 
-def _print_work(config: str, overrides: list[str] | None) -> None:
+def _resolve(config: str, overrides: list[str] | None, out: str, dry_run: bool) -> "Config | None":
+    """The config to run, checked before the slow imports; or None, once a dry run has listed its work."""
     from csiray.config import load_config
-    from csiray.runs.plan import describe_work
 
-    print("\n".join(describe_work(load_config(config, overrides or ()))))
+    resolved = load_config(config, overrides or ())
+    if dry_run:
+        from csiray.runs.plan import describe_work
 
-
-def _required(out: str) -> str:
+        print("\n".join(describe_work(resolved)))
+        return None
     if not out:
         raise InputError("Name the run's folder with --out RUN.")
-    return out
+    return resolved
 
 
 def _add_stage(stage: str, description: str) -> None:
@@ -125,13 +128,11 @@ def _add_stage(stage: str, description: str) -> None:
         address: Address = None,
         dry_run: DryRun = False,
     ) -> None:
-        if dry_run:
-            _print_work(config, overrides)
-            return
-        from csiray.pipeline import open_pipeline
+        if resolved := _resolve(config, overrides, out, dry_run):
+            from csiray.pipeline import open_pipeline
 
-        with open_pipeline(config, _required(out), overrides or (), address) as pipeline:
-            getattr(pipeline, stage)()
+            with open_pipeline(resolved, out, address=address) as pipeline:
+                getattr(pipeline, stage)()
 
 
 _add_stage("prepare", "Make the dataset, and show its splits and how its sources overlap.")
@@ -149,6 +150,8 @@ def report(
     from csiray.report import write_report
     from csiray.runs.folder import Run
 
+    if len(runs) > 1 and not out:
+        raise InputError("Name the file for the comparison with --out FILE.")
     opened = list(map(Run, runs))
     path = out or opened[0].report
     write_report(opened, path)

@@ -1,26 +1,22 @@
-"""The stages of a run, in order. Each first does what is missing of the earlier ones, and nothing is done twice."""
+"""The stages of a run, in order. Each first does what is missing of the earlier ones, and nothing is done twice.
+
+A stage imports its part of Ray when it runs, which spares the earlier ones some seconds.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-
-import ray
 
 from csiray import storage
 from csiray.bundle.store import find_bundle
 from csiray.cluster.preparation import prepare_dataset
 from csiray.cluster.resources import Resources, fit_to_cluster
 from csiray.cluster.session import ray_session
-from csiray.cluster.tasks import score_fits
-from csiray.cluster.train import train_fits
-from csiray.cluster.tune import sweep_studies
 from csiray.config import Config, ConfigLike, dump_config, load_config
 from csiray.config.data import DataConfig
 from csiray.datasets.store import Manifest
 from csiray.errors import InputError
 from csiray.progress import say
-from csiray.report import summarize, write_report
 from csiray.runs.adaptation import plan_adaptation
-from csiray.runs.curves import write_curves
 from csiray.runs.fits import Fit
 from csiray.runs.folder import Run
 from csiray.runs.plan import plan_scorings, plan_studies
@@ -52,6 +48,8 @@ class Pipeline:
 
     def sweep(self) -> list[tuple[Variant, Scoring]]:
         """Ray Tune searches each variant's parameters."""
+        from csiray.cluster.tune import sweep_studies
+
         studies = self.prepare()
         sweep_studies([study for _, study in studies], self.config.sweep, self.resources, self.out)
         write_trials(self.out, studies)
@@ -60,15 +58,17 @@ class Pipeline:
     def train(self) -> list[tuple[Variant, Scoring]]:
         """Ray Train retrains each winner for every seed and label ratio."""
         scorings = self.sweep()
-        train_fits([scoring.fit for _, scoring in scorings], self.resources, self.config.compute.parallel, self.out)
+        self._fit([scoring.fit for _, scoring in scorings])
         return scorings
 
     def evaluate(self) -> list[Fit]:
         """Every fit is scored on every subset of the stations."""
+        from csiray.cluster.tasks import score_fits
+        from csiray.runs.curves import write_curves
+
         scorings = self.train()
         score_fits([scoring for _, scoring in scorings], self.resources)
-        cluster = {name: ray.cluster_resources().get(name, 0) for name in ("CPU", "GPU")}
-        write_results(self.out, self.config, scorings, cluster)
+        write_results(self.out, self.config, scorings, vars(self.resources))
         write_curves(Run(self.out))
         return [scoring.fit for _, scoring in scorings]
 
@@ -77,9 +77,14 @@ class Pipeline:
         fits = self.evaluate()
         run = Run(self.out)
         fit = final_fit(run, fits)
-        train_fits([fit], self.resources, self.config.compute.parallel, self.out)
+        self._fit([fit])
         write_best(run, fit)
         return run
+
+    def _fit(self, fits: list[Fit]) -> None:
+        from csiray.cluster.train import train_fits
+
+        train_fits(fits, self.resources, self.config.compute.parallel, self.out)
 
 
 @contextmanager
@@ -97,7 +102,7 @@ def open_pipeline(
     if source == storage.join(folder, "best"):
         raise InputError(f"{out}: holds the bundle to adapt, which would be replaced. Choose another --out.")
     with ray_session(address) as embedded:
-        resources = fit_to_cluster(resolved.compute, can_grow=not embedded)
+        resources = fit_to_cluster(resolved.compute, embedded=embedded)
         storage.write_bytes(storage.join(folder, "config.yaml"), dump_config(resolved).encode())
         yield Pipeline(resolved, folder, resources, source)
 
@@ -114,6 +119,8 @@ def run(
     `config` is a path, the name of a shipped config or a mapping, and `overrides` are KEY=VALUE strings. Ray is
     embedded unless `address` or `RAY_ADDRESS` names a cluster. `adapt` is a bundle to fine-tune on the config's data.
     """
+    from csiray.report import summarize, write_report
+
     with open_pipeline(config, out, overrides, address, adapt) as pipeline:
         finished = pipeline.select()
     write_report([finished], finished.report)

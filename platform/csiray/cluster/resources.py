@@ -16,10 +16,11 @@ class Resources:
     trials: int
     """How many trials run at a time."""
     gpus_per_trial: float
+    embedded: bool
 
 
-def fit_to_cluster(compute: ComputeConfig, *, can_grow: bool) -> Resources:
-    """Fill in what `compute` leaves out. Refuses more than a cluster that cannot grow has."""
+def fit_to_cluster(compute: ComputeConfig, *, embedded: bool) -> Resources:
+    """Fill in what `compute` leaves out. Refuses more than an embedded Ray has; a cluster may yet grow."""
     cluster = ray.cluster_resources()
     total_cpus, total_gpus = int(cluster.get("CPU", 0)), int(cluster.get("GPU", 0))
     cpus = compute.cpus_per_worker or 1
@@ -30,13 +31,13 @@ def fit_to_cluster(compute: ComputeConfig, *, can_grow: bool) -> Resources:
         return min(total_cpus // cpus, int(total_gpus / gpus_each)) if gpus_each else total_cpus // cpus
 
     workers = compute.workers or max(room(gpus), 1)
-    if not can_grow and (workers > room(gpus) or not room(gpus_per_trial)):
+    if embedded and (workers > room(gpus) or not room(gpus_per_trial)):
         raise InputError(
             f"compute: {workers} worker(s) with {cpus} CPU(s) and {max(gpus, gpus_per_trial):g} GPU(s) each do not fit "
             f"in {total_cpus} CPU(s) and {total_gpus} GPU(s). Ask for less, or leave `compute` out."
         )
     trials = compute.workers if compute.workers and gpus_per_trial == gpus else max(room(gpus_per_trial), 1)
-    return Resources(workers, cpus, gpus, trials, gpus_per_trial)
+    return Resources(workers, cpus, gpus, trials, gpus_per_trial, embedded)
 
 
 def take_up(cpus: int) -> str:

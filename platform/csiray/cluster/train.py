@@ -12,9 +12,11 @@ from typing import Any
 
 import ray
 from ray import train
-from ray.train.torch import TorchConfig, TorchTrainer, get_device
+from ray.train.torch import TorchTrainer, get_device
 
 from csiray import storage
+from csiray.cluster.board import Board
+from csiray.cluster.rendezvous import torch_config
 from csiray.cluster.resources import Resources, take_up
 from csiray.errors import InputError
 from csiray.progress import Update, progress
@@ -24,38 +26,6 @@ from csiray.training.team import Team
 
 _RESTARTS = 3
 _POLL_S = 0.2
-# A worker may wait for the others through the whole of their fits. Ray notices a dead one by itself.
-_COLLECTIVE_TIMEOUT_S = 7 * 24 * 3600
-
-
-class _Board:
-    """Who has taken which job, how far each is, and the first failure that a restart would not cure."""
-
-    def __init__(self) -> None:
-        self._taken: set[int] = set()
-        self._shares: dict[int, float] = {}
-        self._detail = ""
-        self._failure: str | None = None
-
-    def release_all(self) -> None:
-        self._taken.clear()
-
-    def take(self, job: int) -> bool:
-        free = job not in self._taken
-        self._taken.add(job)
-        return free
-
-    def advance(self, job: int, share: float, detail: str) -> None:
-        self._shares[job], self._detail = share, detail
-
-    def fail(self, message: str) -> None:
-        self._failure = self._failure or message
-
-    def failure(self) -> str | None:
-        return self._failure
-
-    def status(self) -> tuple[float, str]:
-        return sum(self._shares.values()), self._detail
 
 
 def train_fits(fits: Sequence[Fit], resources: Resources, parallel: str, run: str) -> None:
@@ -67,11 +37,11 @@ def train_fits(fits: Sequence[Fit], resources: Resources, parallel: str, run: st
     stages: list[Sequence[Job]] = [list(encoders.values()), sorted(waiting, key=lambda fit: bool(fit.encoder))]
     jobs = [(job, _together(job, len(stage), resources.workers, parallel)) for stage in stages for job in stage]
     workers = resources.workers if any(together for _, together in jobs) else min(resources.workers, len(jobs))
-    board: Any = ray.remote(num_cpus=0)(_Board).remote()
+    board: Any = ray.remote(num_cpus=0)(Board).remote()
     filesystem, folder = storage.resolve(storage.join(run, "work", "ray_train"))
     trainer = TorchTrainer(
         partial(_work, ray.put(jobs), board, resources.cpus),
-        torch_config=TorchConfig(timeout_s=_COLLECTIVE_TIMEOUT_S),
+        torch_config=torch_config(one_machine=resources.embedded),
         scaling_config=train.ScalingConfig(
             num_workers=workers,
             use_gpu=bool(resources.gpus),

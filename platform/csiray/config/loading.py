@@ -52,9 +52,9 @@ def load_config(config: ConfigLike, overrides: Sequence[str] = ()) -> Config:
     if isinstance(config, Config):
         source, values = "config", config.plain()
     elif isinstance(config, Mapping):
-        source, values = "config", _extend(dict(config), ".", ())
+        source, values = "config", merge(*_layers(dict(config), "", ()).values())
     else:
-        source, values = os.fspath(config), _read(os.fspath(config), ".", ())
+        source, values = os.fspath(config), merge(*_read(os.fspath(config), "", ()).values())
     for override in overrides:
         values = merge(values, parse_override(override))
     data = values.get("data")
@@ -67,7 +67,8 @@ def dump_config(config: Config) -> str:
     return yaml.safe_dump(config.plain(), sort_keys=False, allow_unicode=True)
 
 
-def _read(name: str, beside: str, children: tuple[str, ...]) -> dict[str, Any]:
+def _read(name: str, beside: str, children: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+    """A file's settings and those of all that it extends, by path, parents first and each once."""
     path = storage.absolute(name if storage.is_uri(name) else storage.join(beside, name))
     if not storage.info(path).is_file:
         shipped = shipped_configs()
@@ -79,12 +80,15 @@ def _read(name: str, beside: str, children: tuple[str, ...]) -> dict[str, Any]:
     values = _parse_yaml(storage.read_bytes(path), path)
     if not isinstance(values, dict):
         raise InputError(f"{path}: a config is a YAML mapping with a `data` section.")
-    return _extend(values, os.path.dirname(path), (*children, path))
+    return _layers(values, path, (*children, path))
 
 
-def _extend(values: dict[str, Any], beside: str, children: tuple[str, ...]) -> dict[str, Any]:
-    parent = values.pop("extends", None)
-    return merge(_read(str(parent), beside, children) if parent else {}, _nest_settings(values))
+def _layers(values: dict[str, Any], path: str, children: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+    parents = values.pop("extends", None) or []
+    layers: dict[str, dict[str, Any]] = {}
+    for parent in parents if isinstance(parents, list) else [parents]:
+        layers |= _read(str(parent), os.path.dirname(path), children)
+    return layers | {path: _nest_settings(values)}
 
 
 def _nest_settings(values: dict[str, Any]) -> dict[str, Any]:

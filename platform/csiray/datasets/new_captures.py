@@ -1,12 +1,11 @@
 """Windows from captures that a model has not seen, on its frozen stations and subcarriers."""
 
-import os
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from csiray.captures import index_capture
-from csiray.datasets.recordings import CaptureFile, station_in_name
+from csiray.datasets.recordings import CaptureFile, recording_of, station_in_name
 from csiray.datasets.sources import Source, find_sources, reader_options, span_ns
 from csiray.datasets.specs import InputSpec
 from csiray.datasets.windows import SHARD_BYTES, read_windows, shard_ranges
@@ -36,7 +35,7 @@ def windows_from_files(
     """Features, present, time and source of the windows that hold a frame, a bounded range at a time."""
     assert inputs.radio is not None
     assert inputs.window is not None
-    for sources in _recordings(inputs, files):
+    for sources in group_recordings(inputs, files):
         name = ", ".join(source.index.path for source in sources)
         start_ns, last_ns = span_ns(sources)
         # A capture shorter than the grid's step still gets an answer.
@@ -48,8 +47,8 @@ def windows_from_files(
                 yield features[heard], present[heard], at_ns[heard], [name] * int(heard.sum())
 
 
-def _recordings(inputs: InputSpec, files: Sequence[File]) -> Iterator[list[Source]]:
-    """A file of several transmitters is a recording. So are files of different stations in one folder."""
+def group_recordings(inputs: InputSpec, files: Sequence[File]) -> Iterator[list[Source]]:
+    """A file of several transmitters is a recording. So are files of different stations that are named alike."""
     radio = inputs.radio
     assert radio is not None
     stations = {station.name: station for station in radio.stations}
@@ -71,7 +70,7 @@ def _recordings(inputs: InputSpec, files: Sequence[File]) -> Iterator[list[Sourc
         if len({station.file for station in fitting}) > 1:
             raise InputError(f"{path}: name its station, as STATION={path}. The model has: {', '.join(stations)}.")
         if fitting:
-            capture, place = CaptureFile(path, fitting[0].file), _place(radio.pattern, path, named=bool(name))
+            capture, place = CaptureFile(path, fitting[0].file), recording_of(radio.pattern, path, fitting[0].file)
             free = (own for at, own in groups if at == place and all(c.station != capture.station for c in own))
             if (group := next(free, None)) is None:
                 groups.append((place, group := []))
@@ -80,9 +79,3 @@ def _recordings(inputs: InputSpec, files: Sequence[File]) -> Iterator[list[Sourc
         raise InputError(f"{', '.join(indexes) or 'No capture was given'}: no CSI frames. Try `csiray inspect`.")
     for _, captures in groups:
         yield find_sources(radio, captures, indexes, clock_chosen=True)
-
-
-def _place(pattern: str, path: str, *, named: bool) -> str:
-    """What the files of one recording have in common: their path, but for the station."""
-    station = station_in_name(pattern, path)
-    return "".join(path.rsplit(station, 1)) if station else "" if named else os.path.dirname(path)

@@ -100,6 +100,11 @@ def station_in_name(pattern: str, path: str) -> str | None:
     return match and match["station"]
 
 
+def recording_of(pattern: str, path: str, station: str | None) -> str:
+    """What the new files of one recording have in common: their path but for the station, if it names that."""
+    return "".join(path.rsplit(station, 1)) if station and station_in_name(pattern, path) == station else ""
+
+
 def fingerprint(data: DataConfig, recordings: list[Recording]) -> list[tuple[str, int, int]]:
     """The path, size and modification time of every file that the recordings use."""
     root = str(data.root)

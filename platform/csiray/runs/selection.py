@@ -90,6 +90,6 @@ def _card(run: Run, fit: Fit) -> dict[str, Any]:
         "seed": fit.seed,
         "trained_on": "all the data" if fit.fold is None else "the training split",
         "scores_by_station_count": dict(scores),
-        "beats_constant": method != "constant" if has_constant else None,
+        "beats_constant_on_validation": method != "constant" if has_constant else None,
         "provenance": run.manifest.provenance,
     }

@@ -12,7 +12,7 @@ from csiray.datasets.clips.loader import Loader, as_frames
 from csiray.datasets.clips.loaders import make_loader
 from csiray.datasets.clips.reading import CaptureFiles
 from csiray.datasets.clips.samples import Trial, batches, stack_clips
-from csiray.datasets.recordings import CaptureFile
+from csiray.datasets.recordings import CaptureFile, recording_of
 from csiray.datasets.sources import find_sources, reader_options
 from csiray.datasets.specs import InputSpec
 from csiray.errors import InputError, suggest
@@ -113,10 +113,16 @@ def _recordings(inputs: InputSpec, files: list[File]) -> list[list[File]]:
         if station is None and len(known) > 1 and not by_transmitter:
             raise InputError(f"{file.name}: name the station that it is from, one of: {', '.join(known)}.")
         taken = [name for name, _ in groups[-1]] if groups else [None]
-        if station is None or by_transmitter or None in taken or station in taken:
+        alone = station is None or by_transmitter or None in taken or station in taken
+        if alone or _place(inputs, station, file) != _place(inputs, *groups[-1][0]):
             groups.append([])
         groups[-1].append((station, file))
     return groups
+
+
+def _place(inputs: InputSpec, station: str | None, file: Origin) -> str:
+    radio = inputs.radio
+    return recording_of(radio.pattern, file.name, radio.stations[_position(inputs, station)].file) if radio else ""
 
 
 def _position(inputs: InputSpec, station: str | None) -> int:

@@ -1,0 +1,1 @@
+extends: [hhi_layouts, hhi_quick]

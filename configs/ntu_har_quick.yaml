@@ -1,0 +1,6 @@
+extends: ntu_har
+data:
+  split: {folds: 3}
+params:
+  clip: {width: 8}
+  train: {epochs: 3}

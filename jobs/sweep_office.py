@@ -1,0 +1,14 @@
+#!/usr/bin/env python3
+"""Tune, train and score the CroSSL paper's office experiment.
+
+ray job submit -- jobs/sweep_office.py [CONFIG] [KEY=VALUE ...] [--out RUN]
+"""
+
+import sys
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "platform"))
+
+from csiray.job import run_job
+
+run_job("office_quick")
