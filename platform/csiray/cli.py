@@ -80,6 +80,25 @@ def simulate(
 
 
 @app.command()
+def init(
+    folder: Annotated[str, typer.Argument(metavar="DIR")],
+    out: Annotated[str | None, typer.Option(metavar="FILE", help="By default csiray.yaml in DIR.")] = None,
+) -> None:
+    """Draft a config from a folder of captures and labels; print it and save it."""
+    from csiray import storage
+    from csiray.datasets.drafting import draft_config
+
+    path = out or storage.join(folder, "csiray.yaml")
+    if storage.exists(path):
+        raise InputError(f"{path}: is there already. Delete it, or name another file with --out.")
+    text, unsettled = draft_config(folder)
+    print(text, end="")
+    storage.write_bytes(path, text.encode())
+    step = f"One thing to settle first: {unsettled}" if unsettled else f"Next: csiray run {path} --out runs/first"
+    print(f"Saved as {path}. {step}", file=sys.stderr)
+
+
+@app.command()
 def run(
     config: ConfigName,
     out: RunFolder = "",

@@ -30,7 +30,7 @@ def test_quick_variants_change_only_sizes(name):
 
 def test_a_shared_ancestor_does_not_undo_an_earlier_parent():
     config = load_config("office_methods_quick")
-    assert len(config.methods) == 14
+    assert len(config.methods) == 15
     assert config.data.simulate.seconds == load_config("office_quick").data.simulate.seconds
 
 

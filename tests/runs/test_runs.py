@@ -170,5 +170,5 @@ def test_a_bundle_is_not_adapted_to_other_targets(office_run, office, tmp_path):
 def test_a_dry_run_counts_the_work():
     lines = describe_work(load_config("office_methods"))
     assert "crossl_sma: up to 30 trial(s), 3 crossl pre-training(s), 12 fit(s)" in "\n".join(lines)
-    assert lines[-2].startswith("random_sma")
-    assert lines[-1].startswith(f"{14 * 3 * 4} fit(s) in all")
+    assert lines[-2].startswith("fusion")
+    assert lines[-1].startswith(f"{15 * 3 * 4} fit(s) in all")

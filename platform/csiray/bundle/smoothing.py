@@ -1,9 +1,9 @@
 """Causal smoothing of a track of answers. It uses only the past, so it works on a live stream."""
 
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
 from csiray.datasets.specs import TargetSpec
 from csiray.datasets.store import Samples
@@ -61,7 +61,7 @@ class Smoother:
     def _follow_numbers(self, step_s: float, answer: dict[str, Any]) -> list[float]:
         measured = np.array(answer["prediction"])
         radius = np.array(answer["interval"]["high"]) - measured
-        noise = np.square(radius / stats.norm.ppf((1 + answer["coverage"]) / 2)) + 1e-24
+        noise = np.square(radius / NormalDist().inv_cdf((1 + answer["coverage"]) / 2)) + 1e-24
         if self._belief is None:
             state = np.stack([measured, np.zeros_like(measured)], axis=1)
             spread = np.stack([noise, self._agility], axis=1)[:, None] * np.eye(2)

@@ -17,7 +17,7 @@ from csiray.datasets.recordings import is_hidden
 from csiray.errors import InputError
 from csiray.features.windows import to_ns
 
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
 _UNIX = re.compile(r"(?<![\d.])(\d{10}(?:\d{3}){0,3})(?!\d)(?:[.,](\d+)|[_-]((?:\d{3}){1,3})(?!\d))?")
 _DATE = re.compile(
     r"(?<!\d)(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)(?:[T_ -]| at )?(\d\d)[-_.:h]?(\d\d)[-_.:m]?(\d\d)"
@@ -28,14 +28,12 @@ _NUMBER = re.compile(r"\d+(\.\d+)?")
 
 def read_picture_labels(folder: str, config: LabelsConfig) -> Labels:
     files = storage.walk(folder) if not storage.info(folder).is_file else {}
-    names = sorted(name for name in files if name.lower().endswith(_SUFFIXES) and not is_hidden(name))
+    names = sorted(name for name in files if name.lower().endswith(PICTURE_SUFFIXES) and not is_hidden(name))
     if not names:
         raise InputError(f"{folder}: is not a folder with PNG or JPEG pictures. Check data.labels.path.")
     cells = Cells(folder, "", [_stamp(folder, name, config) for name in names], None)
     time_ns = np.array(read_times(cells, config, ".", sampled=True), np.int64) + to_ns(config.offset_s)
-    rows = distinct_instants(
-        cells, np.argsort(time_ns, kind="stable"), time_ns, np.arange(len(names))[:, None]
-    )
+    rows = distinct_instants(cells, np.argsort(time_ns, kind="stable"), time_ns, np.arange(len(names))[:, None])
     time_ns, paths = time_ns[rows], np.array([storage.join(folder, names[row]) for row in rows])
     stretches = nearest_stretches(time_ns, None if config.max_gap_s is None else to_ns(config.max_gap_s))
     return Labels("pictures", (), paths, time_ns, *stretches, (int(time_ns[0]), int(time_ns[-1])))
@@ -56,9 +54,7 @@ def load_pictures(paths: Sequence[str] | np.ndarray, config: PicturesConfig) -> 
                 picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
             picture = picture.convert("RGB")
         except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-            raise InputError(
-                f"{path}: cannot be read as a picture ({error}). Remove or replace it."
-            ) from None
+            raise InputError(f"{path}: cannot be read as a picture ({error}). Remove or replace it.") from None
         if config.crop:
             if config.crop[2] > picture.width or config.crop[3] > picture.height:
                 raise InputError(
