@@ -8,5 +8,4 @@ data:
 methods: [constant, wicsnet]
 params:
   clip: {width: 16}  # A quarter of the paper's 64, which costs 9 times as much on a CPU.
-seeds: [0]
 sweep: {trials: 0}

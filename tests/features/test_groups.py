@@ -62,8 +62,8 @@ def test_motion_channels_show_a_fast_movement_and_not_the_room():
     frames[400:480] += 0.1 * np.sin(np.arange(80)[:, None, None] * 1.1 + random.uniform(0, 6, 20))
     config = ClipConfig(length=800, average=2, features=("change", "motion"))
     clip = make_clip(frames, config)
-    assert clip.shape == (4, 105, 20)
-    assert 400 <= clip[1].mean(axis=1).argmax() * 800 / 105 <= 480
-    assert clip[1].max() > 5
+    assert clip.shape == (11, 105, 5)
+    assert 400 <= clip[2].mean(axis=1).argmax() * 800 / 105 <= 480
+    assert clip[2].max() > 5
     np.testing.assert_allclose(make_clip(30 * frames, config), clip, atol=1e-2)
     assert np.abs(make_clip(frames + np.linspace(0, 3, 20), config)[0].mean(axis=0)).max() < 1e-5

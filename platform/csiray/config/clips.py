@@ -17,9 +17,11 @@ class ClipConfig(Section):
     dwt_levels: Annotated[int, Field(ge=0, le=16)] = 2
     """Levels of the db4 wavelet transform, each of which about halves the time axis."""
     features: Annotated[tuple[Literal["amplitude", "change", "motion"], ...], Field(min_length=1)] | None = None
-    """`amplitude` is the paper's input, `change` is that without the static channel, and `motion` is three maps of
-    the faster movement that compression drops. By default `change` and `motion`, or under `protocol: paper`
+    """`amplitude` is the paper's input, `change` is that without the static channel, and `motion` is ten maps of
+    the energy of movement at five speeds. By default `change` and `motion`, or under `protocol: paper`
     `amplitude`."""
+    subcarrier_average: PositiveInt | None = None
+    """Neighbouring subcarriers averaged into one. By default 4 with `motion`, whose maps are smooth, and else 1."""
     channels: Literal["antennas", "one", "copies"] = "antennas"
     """A channel for each antenna; one channel with the antennas side by side; or three copies of that."""
     antennas: PositiveInt | None = None

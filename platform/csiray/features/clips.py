@@ -15,6 +15,7 @@ _WAVELET = pywt.Wavelet("db4")
 _PADDING = "periodic"
 # Between frames that are closer than this share of a clip, a station still counts as heard.
 _BRIDGED_SHARE = 0.1
+_MOTION_SUBCARRIERS = 4
 
 
 def first_frame(frames: int, config: ClipConfig) -> int:
@@ -56,6 +57,11 @@ def make_clip(frames: np.ndarray, config: ClipConfig) -> np.ndarray:
         maps.append(change(compressed))
     if "motion" in features:
         maps += motion(raw, len(compressed))
+    group = config.subcarrier_average or (_MOTION_SUBCARRIERS if "motion" in features else 1)
+    if group > 1:
+        starts = np.arange(0, raw.shape[2], group)
+        sizes = np.diff(starts, append=raw.shape[2]).astype(np.float32)
+        maps = [np.add.reduceat(values, starts, axis=2) / sizes for values in maps]
     if config.channels == "antennas":
         return np.concatenate(maps, axis=1).transpose(1, 0, 2)
     side_by_side = np.stack(maps).reshape(len(maps), len(compressed), -1)

@@ -4,6 +4,7 @@ import numpy as np
 import pywt
 from scipy import ndimage
 
+_OCTAVES = 5
 _SMOOTHING = (3, 1, 5)
 _FLOOR = 1e-6
 
@@ -14,15 +15,19 @@ def change(compressed: np.ndarray) -> np.ndarray:
 
 
 def motion(frames: np.ndarray, steps: int) -> list[np.ndarray]:
-    """Three maps (steps, antennas, subcarriers) of the energy of fast movement, from uncompressed frames.
+    """Ten maps (steps, antennas, subcarriers) of the energy of movement, from uncompressed frames.
 
-    Compression keeps only the wavelet approximation, but limbs move faster than that. The maps are the two bands
-    just above it with each frame's gain divided out, and the lower of them with the gain left in.
+    They are five octaves around the speed at which compression cuts off, the fastest first: with each frame's gain
+    divided out, and then with it left in. How fast a body moves carries over between people far better than the
+    waveform does.
     """
-    level = max(round(np.log2(len(frames) / steps)), 2)
+    fastest = max(round(np.log2(len(frames) / steps)) - _OCTAVES // 2, 1)
     steady = frames / np.maximum(frames.mean(axis=2, keepdims=True), 0.05 * _level(frames))
-    bands = [*_details(steady, level)[-2:], _details(frames / _level(frames), level)[-1]]
-    return [_energy(band, steps) for band in bands]
+    return [
+        _energy(band, steps)
+        for signal in (steady, frames / _level(frames))
+        for band in _details(signal, fastest + _OCTAVES - 1)[-_OCTAVES:]
+    ]
 
 
 def _level(frames: np.ndarray) -> np.ndarray:

@@ -25,8 +25,8 @@ from csiray.training.loop import History
 _DEFAULTS = {
     "train.optimizer": "nesterov",
     "train.epochs": 60,
-    "train.batch_size": 16,
-    "train.learning_rate": 0.05,
+    "train.batch_size": 32,
+    "train.learning_rate": 0.08,
     "train.weight_decay": 2e-3,
     "train.label_smoothing": 0.1,
     # A few dozen validation clips would choose an epoch by luck, and the rate has fallen to zero by the last.
@@ -36,7 +36,6 @@ _DEFAULTS = {
 _PAPER_RECIPE = {
     "train.optimizer": "sgd",
     "train.epochs": 150,
-    "train.batch_size": 32,
     "train.decay": "none",
     "train.weight_decay": 0.0,
     "train.label_smoothing": 0.0,
