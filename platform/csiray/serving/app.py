@@ -20,7 +20,7 @@ from csiray.bundle import Predictor
 from csiray.errors import InputError
 from csiray.serving import pages, uploads
 from csiray.serving.bodies import largest_batch, parse_samples
-from csiray.serving.guard import Guard, refusal
+from csiray.serving.guard import Guard, refusal, route_of
 from csiray.serving.hub import HubCall, local_hub
 from csiray.serving.openapi import openapi
 from csiray.serving.service import Service
@@ -103,7 +103,7 @@ class _Measured:
 
         async def send_noted(message: Message) -> None:
             if message["type"] == "http.response.start":
-                path = scope["path"].removeprefix(scope.get("root_path", ""))
+                path = route_of(scope)
                 route = path if path in self._routes else "other"
                 self._service.tally.note_request(route, message["status"], time.perf_counter() - started_s)
             await send(message)

@@ -1,5 +1,7 @@
 """The app as a Ray Serve application."""
 
+import asyncio.base_events
+import socket
 from typing import Any
 
 import numpy as np
@@ -67,10 +69,17 @@ def listening_on() -> tuple[str, int]:
     return options.host, options.port
 
 
+def _send_at_once(connection: socket.socket) -> None:
+    """asyncio skips this on sockets made as Serve makes its own, and each answer's body then waits 40 ms."""
+    if connection.family in (socket.AF_INET, socket.AF_INET6) and connection.type == socket.SOCK_STREAM:
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+
 @serve.ingress()
 class _Model:
     def __init__(self, settings: Settings, digest: bytes | None) -> None:
         require_key(listening_on()[0], digest)
+        asyncio.base_events._set_nodelay = _send_at_once  # type: ignore[attr-defined]
         torch.set_num_threads(max(1, int(settings.replicas.cpus)))
         predictor = load_warm(settings.bundle)
         hub = shared_hub(serve.get_replica_context().app_name, predictor.inputs, settings)

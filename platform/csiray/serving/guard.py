@@ -24,6 +24,11 @@ def refusal(status: int, cause: str) -> JSONResponse:
     return JSONResponse({"error": cause[:2000].encode(errors="replace").decode()}, status, _HEADERS.get(status))
 
 
+def route_of(scope: Scope) -> str:
+    """The path below the model's own prefix."""
+    return scope["path"].removeprefix(scope.get("root_path", "")) or "/"
+
+
 class Guard:
     """`public` paths hold nothing of the model, and are served without the key so that a browser can ask for it."""
 
@@ -76,7 +81,7 @@ class Guard:
                 return refusal(403, f"Without an API key only localhost is served, not {host!r}. Set {KEY_VARIABLE}.")
             return None
         is_preflight = scope.get("method") == "OPTIONS" and origin in self._origins
-        if is_preflight or scope["path"].removeprefix(scope.get("root_path", "")) in self._public:
+        if is_preflight or route_of(scope) in self._public:
             return None
         if not hmac.compare_digest(sha256(_offered_key(scope, headers)).digest(), self._digest):
             return refusal(401, "The API key is missing or wrong. Send `Authorization: Bearer KEY`.")

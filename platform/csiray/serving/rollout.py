@@ -39,6 +39,8 @@ class Rollout:
             for name in (predictor.bundle.weights, MANIFEST):
                 storage.write_bytes(storage.join(folder, name), storage.read_bytes(storage.join(source, name)))
         built = application(self._settings.plain() | {"bundle": folder})
+        # If this fails, Serve stays on the failed version until another comes, even the earlier one again.
+        self._served = b""
         serve.run(built, name=self.application, route_prefix=self._route)
         if self._copy:
             shutil.rmtree(self._copy)

@@ -108,7 +108,12 @@ def _fast_mode(folder: str) -> dict[str, str]:
         "REPLICA_AUTOSCALING_METRIC_PUSH_INTERVAL_S": 1,
         "METRICS_EXPORT_INTERVAL_MS": 1000,
     }
-    return {f"RAY_SERVE_{name}": str(value) for name, value in settings.items()}
+    return {f"RAY_SERVE_{name}": str(value) for name, value in settings.items()} | {
+        # uvloop accepts one connection a turn, so under overload new callers would wait rather than get their 429.
+        "RAY_USE_UVLOOP": "0",
+        # SIGTERM is how a server is stopped, and Ray would print it as a crash.
+        "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
+    }
 
 
 def _free_port(host: str, port: int) -> int:

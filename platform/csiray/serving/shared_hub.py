@@ -36,7 +36,7 @@ class _HubActor:
 
 def shared_hub(application: str, inputs: InputSpec, settings: Settings) -> HubCall:
     key = storage.key_of(__version__, inputs.plain(), settings.patience_s, settings.limits.sites)
-    options = {"name": f"csiray-hub-{application}-{key}", "get_if_exists": True, "lifetime": "detached"}
+    options = {"name": f"hub-{application}-{key}", "namespace": "csiray", "get_if_exists": True, "lifetime": "detached"}
     actor_class: Any = ray.remote(_HubActor)
     find = partial(actor_class.options(**options, num_cpus=0, enable_task_events=False).remote, inputs, settings)
     actor = find()
