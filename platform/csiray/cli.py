@@ -2,6 +2,7 @@
 
 import gc
 import json
+import os
 import signal
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
@@ -186,12 +187,11 @@ def predict(
     smooth: Annotated[bool, typer.Option("--smooth", help="Add a causally smoothed track.")] = False,
 ) -> None:
     """Predict from captures, with whichever stations they have."""
-    from csiray import storage
     from csiray.bundle import load, tables
 
     tables.check_suffix(out)
     named = [
-        tuple(capture.split("=", 1)) if "=" in capture.split("/")[0] and not storage.exists(capture) else capture
+        tuple(capture.split("=", 1)) if "=" in capture.split("/")[0] and not os.path.exists(capture) else capture
         for capture in captures
     ]
     tables.write_predictions(out, load(bundle).predict_captures(named, rate_hz, smooth=smooth))

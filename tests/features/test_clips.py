@@ -20,9 +20,7 @@ def slow_dwt(series):
     """Convolve the periodically continued series with db4's low-pass filter, and keep every second value."""
     taps = pywt.Wavelet("db4").dec_lo
     outputs = range((len(series) + 7) // 2)
-    return np.array(
-        [sum(tap * series[(2 * at + 1 - k) % len(series)] for k, tap in enumerate(taps)) for at in outputs]
-    )
+    return np.array([sum(tap * series[(2 * at + 1 - k) % len(series)] for k, tap in enumerate(taps)) for at in outputs])
 
 
 @given(st.integers(9, 70), st.integers(1, 3), st.integers(1, 3), st.integers(0, 2))
@@ -33,9 +31,7 @@ def test_a_clip_is_the_slow_compression_of_each_subcarrier(length, decimate, ave
     assert (clip.shape, clip.dtype) == (clip_shape(2, 3, config), np.float32)
     for antenna, subcarrier in np.ndindex(2, 3):
         series = frames[::decimate, antenna, subcarrier]
-        series = np.array(
-            [series[at : at + average].mean() for at in range(0, len(series) - average + 1, average)]
-        )
+        series = np.array([series[at : at + average].mean() for at in range(0, len(series) - average + 1, average)])
         for _ in range(levels):
             series = slow_dwt(series)
         np.testing.assert_allclose(clip[antenna, :, subcarrier], series, atol=1e-5)

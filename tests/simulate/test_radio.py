@@ -33,9 +33,7 @@ def test_each_frame_has_its_own_carrier_phase_and_a_delay_within_half_a_sample()
     _, csi, k = measure(replace(nexmon.RADIO, distortion_db=-80), np.full(1000, 0.1))
     upper = csi[:, k > 0]
     delays = -np.angle((upper[:, 1:] * upper[:, :-1].conj()).sum(axis=1)) * 256 / (2 * np.pi)
-    np.testing.assert_allclose(
-        np.quantile(delays, [0, 0.25, 0.5, 0.75, 1]), np.linspace(-0.5, 0.5, 5), atol=0.05
-    )
+    np.testing.assert_allclose(np.quantile(delays, [0, 0.25, 0.5, 0.75, 1]), np.linspace(-0.5, 0.5, 5), atol=0.05)
     assert abs(np.exp(1j * np.angle(upper[:, 0])).mean()) < 0.1
 
 

@@ -60,9 +60,7 @@ def test_office_amplitudes_tell_the_position_later_on(simulated, read_esp32):
     times_s, x = np.loadtxt(simulated / "office/positions.csv", delimiter=",", skiprows=1)[::10].T
     stations = [np.array(capture.mac) == mac for mac in sorted(set(capture.mac))]
     windows = [own & (abs(host_s - times_s[:, None]) <= 1) for own in stations]
-    features = np.hstack(
-        [inside @ amplitude / inside.sum(axis=1, keepdims=True).clip(1) for inside in windows]
-    )
+    features = np.hstack([inside @ amplitude / inside.sum(axis=1, keepdims=True).clip(1) for inside in windows])
     forest = ExtraTreesRegressor(20, max_features=0.2, random_state=0).fit(features[:270], x[:270])
     assert np.sqrt(np.mean((forest.predict(features[280:]) - x[280:]) ** 2)) < x[280:].std() / 2
 

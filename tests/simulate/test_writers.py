@@ -31,16 +31,12 @@ def test_csiread_decodes_merged_esp32_senders_to_the_simulated_values(tmp_path, 
         np.testing.assert_array_equal(capture.csi[own], whole.iq @ [1, 1j])
         np.testing.assert_array_equal(capture.rssi[own], whole.rssi_dbm)
         np.testing.assert_allclose(host_s[own] - START_S, whole.times_s + 0.0005, atol=0.000501)
-        np.testing.assert_allclose(
-            np.diff(capture.local_timestamp[own]), np.diff(whole.times_s) * 1e6, atol=1
-        )
+        np.testing.assert_allclose(np.diff(capture.local_timestamp[own]), np.diff(whole.times_s) * 1e6, atol=1)
 
 
 def test_the_esp32_clock_wraps_at_32_bits(tmp_path, read_esp32):
     rng = np.random.default_rng(0)
-    esp32.write(
-        str(tmp_path / "csi.csv"), {MAC: [frames(esp32.RADIO, np.array([4000.0, 4400]), rng)]}, 0, rng
-    )
+    esp32.write(str(tmp_path / "csi.csv"), {MAC: [frames(esp32.RADIO, np.array([4000.0, 4400]), rng)]}, 0, rng)
     capture, _ = read_esp32(tmp_path / "csi.csv")
     assert np.diff(capture.local_timestamp) == 400_000_000 - 2**32
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import torch
 
 from csiray import storage
 from csiray.bundle.pictures import png_bytes
@@ -59,7 +60,13 @@ class Predictor:
 
     def predict(self, stations: Mapping[str, Any]) -> dict[str, Any]:
         """One window, from each station's features by name. An absent or None station is missing."""
-        return self._answer(*self.window_arrays(stations))
+        # One window is too little work to share, and waiting for a thread on a busy core takes milliseconds.
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        try:
+            return self._answer(*self.window_arrays(stations))
+        finally:
+            torch.set_num_threads(threads)
 
     def predict_clip(self, clip: Any) -> dict[str, Any]:
         """One clip: a raw trial as the training files hold it, or one that is already compressed."""

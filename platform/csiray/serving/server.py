@@ -111,8 +111,6 @@ def _fast_mode(folder: str) -> dict[str, str]:
     return {f"RAY_SERVE_{name}": str(value) for name, value in settings.items()} | {
         # uvloop accepts one connection a turn, so under overload new callers would wait rather than get their 429.
         "RAY_USE_UVLOOP": "0",
-        # SIGTERM is how a server is stopped, and Ray would print it as a crash.
-        "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",
     }
 
 

@@ -84,9 +84,7 @@ def write(out: str, seconds: float, rng: np.random.Generator) -> None:
         sender_rng, *receiver_rngs = subject_rng.spawn(1 + STATIONS)
         for station, receiver_rng in enumerate(receiver_rngs):
             link = Link(rays[station], subject.bodies(), esp32.RADIO.band.carrier_hz)
-            blocks = esp32.RADIO.listen(
-                link, TRAFFIC, TRAFFIC.sent(seconds, sender_rng), seconds, receiver_rng
-            )
+            blocks = esp32.RADIO.listen(link, TRAFFIC, TRAFFIC.sent(seconds, sender_rng), seconds, receiver_rng)
             path = storage.join(folder, f"station{station + 1}.csv")
             esp32.write(path, {mac: blocks}, start_unix_s, receiver_rng)
         _write_labels(storage.join(folder, "labels.csv"), subject.trials, start_unix_s)
@@ -102,9 +100,7 @@ def draw_subject(seconds: float, rng: np.random.Generator) -> Subject:
     for slot in range(int(seconds // SLOT_S)):
         waiting = waiting or rng.permutation(list(movements.MOVEMENTS)).tolist()
         start_s = round(slot * SLOT_S + rng.uniform(*_STILL_S), 2)
-        trials.append(
-            Trial(waiting.pop(), start_s, usual_pace * rng.uniform(1, 1.25), rng.uniform(0, 2 * np.pi))
-        )
+        trials.append(Trial(waiting.pop(), start_s, usual_pace * rng.uniform(1, 1.25), rng.uniform(0, 2 * np.pi)))
     return Subject(size, spot_m, sway, trials)
 
 

@@ -32,9 +32,7 @@ _USB_POLL_S = 0.001
 _UPTIME_S = (5, 60)
 
 
-def write(
-    path: str, senders: Mapping[bytes, Iterable[Frames]], start_unix_s: int, rng: np.random.Generator
-) -> None:
+def write(path: str, senders: Mapping[bytes, Iterable[Frames]], start_unix_s: int, rng: np.random.Generator) -> None:
     """Write one receiver's log of `senders`, by MAC. Their blocks must cover the same stretches of time."""
     uptime_s = rng.uniform(*_UPTIME_S)
     with storage.open_output(path) as file:

@@ -55,9 +55,7 @@ def _walkers(rng: np.random.Generator) -> list[walking.Walker]:
         first_lap, together = rng.random(), walking.Wander(0.4, (20, 60), rng)
         for route, laps_behind in members:
             laps = walking.pace(lap_s, first_lap - laps_behind, together, walking.Wander(0.08, (5, 20), rng))
-            walkers.append(
-                walking.Walker(route, laps, walking.Wander(0.04, (4, 20), rng), rng.uniform(1.55, 1.9))
-            )
+            walkers.append(walking.Walker(route, laps, walking.Wander(0.04, (4, 20), rng), rng.uniform(1.55, 1.9)))
     return walkers
 
 

@@ -14,9 +14,7 @@ Movement = Callable[[np.ndarray], np.ndarray]
 CROSS_SECTION_M2 = np.array([0.6, 0.1, 0.12, 0.12, 0.2, 0.2])
 SHADOW_RADIUS_M = np.array([0.55, 0.3, 0.3, 0.3, 0.35, 0.35])
 SHADOW_DB = np.array([7.0, 2.0, 1.5, 1.5, 2.5, 2.5])
-STANDING = np.array(
-    [[0, 0, 1.15], [0, 0, 1.6], [0, 0.25, 0.95], [0, -0.25, 0.95], [0, 0.1, 0.4], [0, -0.1, 0.4]]
-)
+STANDING = np.array([[0, 0, 1.15], [0, 0, 1.6], [0, 0.25, 0.95], [0, -0.25, 0.95], [0, 0.1, 0.4], [0, -0.1, 0.4]])
 
 _SEATED = np.array(
     [

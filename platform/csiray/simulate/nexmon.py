@@ -59,9 +59,7 @@ _NULL_BINS = np.flatnonzero(~RADIO.band.occupied)
 _PHY_STATUS = np.array([[14373, 0], [-14848, -32640], [128, 0]])
 
 
-def write(
-    path: str, mac: bytes, blocks: Iterable[Frames], start_unix_s: int, rng: np.random.Generator
-) -> None:
+def write(path: str, mac: bytes, blocks: Iterable[Frames], start_unix_s: int, rng: np.random.Generator) -> None:
     """Write one receiver's capture of the transmitter `mac`."""
     limit = 2 ** (RADIO.bits - 1)
     garbage = rng.integers(-limit, limit, (len(_NULL_BINS), 2))

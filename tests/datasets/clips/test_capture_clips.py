@@ -113,10 +113,7 @@ def test_a_capture_for_each_trial_keeps_its_frames(prepare, trials):
     inputs, stored = dataset.manifest.inputs, dataset.load(None)
     assert (dataset.manifest.folds, stored.target.tolist()) == (5, [0] * 5 + [1] * 5)
     paths = [str(trials / f"a/0/{station}.csv") for station in inputs.stations]
-    frames = [
-        captures.read_frames(captures.index_capture(path), inputs.radio.layout, clock="host")
-        for path in paths
-    ]
+    frames = [captures.read_frames(captures.index_capture(path), inputs.radio.layout, clock="host") for path in paths]
     amplitude = np.array([np.abs(own.csi[:100, 0]) for own in frames])
     expected = amplitude / np.sqrt(np.square(amplitude).mean(axis=2, keepdims=True))
     np.testing.assert_allclose(stored.features[0, :, 0], expected, rtol=1e-5)
@@ -134,9 +131,7 @@ def test_arrays_with_times_are_resampled(prepare, tmp_path):
     for label, take in product("ab", range(5)):
         seconds = np.sort(np.append(random.uniform(0, 3, 3000), 0))
         angle = 0.2 + 0.4 * seconds
-        np.savez(
-            tmp_path / f"{label}{take}.npz", t=seconds, csi=np.stack([np.sin(angle), np.cos(angle)], axis=1)
-        )
+        np.savez(tmp_path / f"{label}{take}.npz", t=seconds, csi=np.stack([np.sin(angle), np.cos(angle)], axis=1))
     data = {
         "captures": "{label}{take}.npz",
         "array": {"variable": "csi", "time": "t", "time_unit": "s"},

@@ -116,9 +116,7 @@ def test_ut_har_by_person_or_recording(prepare, ut_har, by, tested):
 
 
 def test_strict_never_shuffles_overlapping_ut_har_windows(prepare, ut_har):
-    assert prepare("ut_har", ut_har[0], FEW_FOLDS, "protocol=strict").load(None).recording.tolist() == [
-        *range(6)
-    ]
+    assert prepare("ut_har", ut_har[0], FEW_FOLDS, "protocol=strict").load(None).recording.tolist() == [*range(6)]
 
 
 def test_ut_har_annotations_are_part_of_the_fingerprint(ut_har):
@@ -139,9 +137,7 @@ def test_sensefi(prepare, tmp_path):
     dataset = prepare("ut_har_sensefi", tmp_path)
     stored = dataset.load(None)
     assert stored.target.tolist() == [*range(7)] * 6
-    np.testing.assert_allclose(
-        stored.features[:14, 0], windows.reshape(14, 250, 3, 30).swapaxes(1, 2), rtol=1e-6
-    )
+    np.testing.assert_allclose(stored.features[:14, 0], windows.reshape(14, 250, 3, 30).swapaxes(1, 2), rtol=1e-6)
     with pytest.raises(InputError, match="Set protocol to paper"):
         prepare("ut_har_sensefi", tmp_path, "protocol=strict")
     save("label/y_val.csv", np.arange(13) % 7)

@@ -57,9 +57,7 @@ def test_every_spelling_gives_the_same_labels(read, spelling, settings):
     assert labels.span_ns == (TIMES_NS[0], TIMES_NS[-1])
 
 
-@pytest.mark.parametrize(
-    "text", [BODY, PLAIN, "Run 3\n" + BODY.replace("\n", ",\n"), GERMAN.partition("\n")[2]]
-)
+@pytest.mark.parametrize("text", [BODY, PLAIN, "Run 3\n" + BODY.replace("\n", ",\n"), GERMAN.partition("\n")[2]])
 def test_columns_by_position(read, text):
     labels = read(text, time=0, targets={"north": 2, "east": 1})
     assert labels.names == ("north", "east")

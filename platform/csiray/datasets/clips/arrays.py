@@ -46,11 +46,7 @@ def survey_arrays(data: DataConfig, loader: Loader, recordings: list[Recording],
     files = {
         number: ArrayFiles(loader, paths)
         for number, recording in enumerate(recordings)
-        if (
-            paths := {
-                positions[file.station]: file.path for file in recording.captures if file.station in positions
-            }
-        )
+        if (paths := {positions[file.station]: file.path for file in recording.captures if file.station in positions})
     }
     sizes = file_costs(str(data.root))
     costs = {number: sum(sizes[path] for path in own.paths.values()) for number, own in files.items()}
@@ -85,9 +81,7 @@ def _stations(data: DataConfig, recordings: list[Recording]) -> dict[str, str | 
     found = {file.station for recording in recordings for file in recording.captures if file.station}
     named = data.stations if isinstance(data.stations, dict) else {name: name for name in data.stations or ()}
     for file in set(named.values()) - found:
-        raise InputError(
-            f"data.stations: no file has the station {file!r}. Found: {', '.join(sorted(found))}."
-        )
+        raise InputError(f"data.stations: no file has the station {file!r}. Found: {', '.join(sorted(found))}.")
     stations: dict[str, str | None] = {**(named or {file: file for file in sorted(found, key=natural_order)})}
     return stations or {_ONLY_STATION: None}
 

@@ -45,9 +45,7 @@ def plan_clips(data: DataConfig, protocol: Protocol, recordings: list[Recording]
     clips = _without_ignored(survey.clips, data.clip)
     if survey.slides and split.by == "shuffle" and protocol == "strict":
         apart = _without_overlap(clips, inputs.clip, places_are_frames=loader is None)
-        notes.append(
-            f"To shuffle without sharing frames, {len(clips) - len(apart)} overlapping clips are left out"
-        )
+        notes.append(f"To shuffle without sharing frames, {len(clips) - len(apart)} overlapping clips are left out")
         clips = apart
     classes = distinct_classes(clip.label for clip in clips)
     if len(classes) < 2:

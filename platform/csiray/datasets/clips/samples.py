@@ -126,9 +126,7 @@ def _run_all(tasks: list[Callable[[], Item]]) -> list[Item]:
 
 def length_notes(lengths: Sequence[tuple[str, int]], config: ClipConfig) -> list[str]:
     """What happens to trials, from the name and the number of frames of each."""
-    fates = Counter(
-        "cut" if frames > config.length else "padded" for _, frames in lengths if frames != config.length
-    )
+    fates = Counter("cut" if frames > config.length else "padded" for _, frames in lengths if frames != config.length)
     short = [name for name, frames in lengths if not is_long_enough(frames, config)]
     counts = [frames for _, frames in lengths]
     if not fates:
@@ -138,7 +136,5 @@ def length_notes(lengths: Sequence[tuple[str, int]], config: ClipConfig) -> list
         f"and {fates['padded'] - len(short)} hold their last frame"
     ]
     if short:
-        notes.append(
-            f"{len(short)} are left out, with under {config.min_share:.0%} of that: {', '.join(short[:3])}"
-        )
+        notes.append(f"{len(short)} are left out, with under {config.min_share:.0%} of that: {', '.join(short[:3])}")
     return notes

@@ -87,9 +87,7 @@ class SenseFiUTHAR(_Amplitudes):
     def classes(self, recording: Recording) -> Sequence[str | None]:
         numbers = _load(Origin(str(recording.labels_path)))
         if numbers.size != len(numbers) or numbers.dtype.kind not in "iuf":
-            raise InputError(
-                f"{recording.labels_path}: is not a class number for each window. Download it again."
-            )
+            raise InputError(f"{recording.labels_path}: is not a class number for each window. Download it again.")
         return [f"{number:g}" for number in numbers.ravel()]
 
 
@@ -98,6 +96,4 @@ def _load(file: Origin) -> np.ndarray:
     try:
         return np.atleast_1d(np.lib.format.read_array(data))
     except ValueError as error:
-        raise InputError(
-            f"{file.name}: is not a NumPy file as SenseFi's are ({error}). Download it again."
-        ) from None
+        raise InputError(f"{file.name}: is not a NumPy file as SenseFi's are ({error}). Download it again.") from None

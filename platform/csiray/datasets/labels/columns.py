@@ -44,9 +44,7 @@ class Columns:
 
 
 def choose_columns(table: Table, config: LabelsConfig) -> Columns:
-    named = (
-        config.targets if isinstance(config.targets, dict) else {name: name for name in config.targets or ()}
-    )
+    named = config.targets if isinstance(config.targets, dict) else {name: name for name in config.targets or ()}
     targets = {name: _find(table, column, "targets") for name, column in named.items()}
     classes = None if config.classes is None else _find(table, config.classes, "classes")
     end = None if config.end is None else _find(table, config.end, "end")
@@ -78,13 +76,10 @@ def _find(table: Table, column: Column, setting: str) -> int:
             return found[0]
         if found or not column.isdecimal():
             count = "several columns" if found else "no column"
-            raise InputError(
-                f"{table.path}: has {count} {column!r} for data.labels.{setting}. {table.describe()}"
-            )
+            raise InputError(f"{table.path}: has {count} {column!r} for data.labels.{setting}. {table.describe()}")
     if not 0 <= int(column) < table.width:
         raise InputError(
-            f"{table.path}: has no column {column} for data.labels.{setting}, counting from 0. "
-            f"{table.describe()}"
+            f"{table.path}: has no column {column} for data.labels.{setting}, counting from 0. {table.describe()}"
         )
     return int(column)
 
@@ -97,9 +92,7 @@ def _named(table: Table, among: list[int], names: set[str]) -> list[int]:
 
 def _only(table: Table, found: list[int], setting: str) -> int | None:
     if len(found) > 1:
-        raise InputError(
-            f"{table.path}: several columns could be data.labels.{setting}. Set it. {table.describe()}"
-        )
+        raise InputError(f"{table.path}: several columns could be data.labels.{setting}. Set it. {table.describe()}")
     return found[0] if found else None
 
 

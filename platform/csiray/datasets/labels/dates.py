@@ -56,9 +56,7 @@ def _with_iso_dates(column: Cells) -> Cells:
         if len({reading[text] for reading in readings}) != 1:
             column.fail(row, f"does not show the order of day, month and year. {_SET_FORMAT}")
     pairs = zip(column.texts, matches, strict=True)
-    return replace(
-        column, texts=[f"{readings[0][m[0]]}{text[m.end() :]}" if m else text for text, m in pairs]
-    )
+    return replace(column, texts=[f"{readings[0][m[0]]}{text[m.end() :]}" if m else text for text, m in pairs])
 
 
 def _date(match: re.Match[str], order: str) -> date:
@@ -115,9 +113,7 @@ def _parse(text: str) -> datetime:
     with warnings.catch_warnings(action="ignore"):
         try:
             readings = {
-                parser.parse(
-                    text, default=default, dayfirst=day_first and not text[:4].isdigit(), tzinfos=_named
-                )
+                parser.parse(text, default=default, dayfirst=day_first and not text[:4].isdigit(), tzinfos=_named)
                 for default, day_first in ((datetime(2000, 1, 1), False), (datetime(2004, 3, 3), True))
             }
         except parser.ParserError:

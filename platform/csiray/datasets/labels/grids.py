@@ -47,9 +47,7 @@ def read_grid(path: str, config: LabelsConfig) -> tuple[list[Row], str | None]:
         separator = _choose_separator(text)
         return list(_split(text, separator)), separator
     except csv.Error as error:
-        raise InputError(
-            f"{path}: is not a table ({error}). Look for a quote that is never closed."
-        ) from None
+        raise InputError(f"{path}: is not a table ({error}). Look for a quote that is never closed.") from None
 
 
 def _plain(text: str) -> str:

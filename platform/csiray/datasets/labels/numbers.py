@@ -17,11 +17,7 @@ def table_mark(table: Table, config: LabelsConfig) -> str | None:
     """The decimal mark of cells such as 1,234 and 1.234, which do not show it. None if nothing does."""
     cells = [cell for row in table.rows[:SAMPLE_ROWS] for cell in row.cells]
     mark = config.decimal or _shown_mark(cells)
-    if (
-        mark is None
-        and table.separator != ";"
-        and not any(map(_is_ambiguous, (c for c in cells if "," in c)))
-    ):
+    if mark is None and table.separator != ";" and not any(map(_is_ambiguous, (c for c in cells if "," in c))):
         return "."
     return mark
 

@@ -92,9 +92,7 @@ def _time_cells(table: Table, position: int, columns: Columns) -> Cells:
         return cells
     pairs = zip(table.column(columns.date).texts, cells.texts, strict=True)
     # A workbook gives a day as its midnight.
-    dated = [
-        f"{day.removesuffix(' 00:00:00')} {time}" if CLOCK.fullmatch(time) else time for day, time in pairs
-    ]
+    dated = [f"{day.removesuffix(' 00:00:00')} {time}" if CLOCK.fullmatch(time) else time for day, time in pairs]
     return replace(cells, texts=dated)
 
 
@@ -135,9 +133,7 @@ def _intervals(
         if furthest is not None and start_ns[row] < end_ns[furthest]:
             if (values[row] != values[furthest]).any():
                 line = cells.lines[furthest] if cells.lines else None
-                cells.fail(
-                    row, f"is inside the interval of line {line}, which has another label. Shorten one."
-                )
+                cells.fail(row, f"is inside the interval of line {line}, which has another label. Shorten one.")
             starts[number] = end_ns[furthest]
         if furthest is None or end_ns[row] > end_ns[furthest]:
             furthest = row
