@@ -11,6 +11,7 @@ from csiray.bundle.store import find_bundle
 from csiray.cluster.preparation import prepare_dataset
 from csiray.cluster.resources import Resources, fit_to_cluster
 from csiray.cluster.session import ray_session
+from csiray.cluster.shared_storage import require_shared
 from csiray.config import Config, ConfigLike, dump_config, load_config
 from csiray.config.data import DataConfig
 from csiray.datasets.store import Manifest
@@ -103,7 +104,9 @@ def open_pipeline(
         raise InputError(f"{out}: holds the bundle to adapt, which would be replaced. Choose another --out.")
     with ray_session(address) as embedded:
         resources = fit_to_cluster(resolved.compute, embedded=embedded)
-        storage.write_bytes(storage.join(folder, "config.yaml"), dump_config(resolved).encode())
+        saved = storage.join(folder, "config.yaml")
+        storage.write_bytes(saved, dump_config(resolved).encode())
+        require_shared({"--out": saved, "data.root": resolved.data.root})
         yield Pipeline(resolved, folder, resources, source)
 
 

@@ -14,7 +14,7 @@ _COLLECTIVE_TIMEOUT_S = 7 * 24 * 3600
 
 
 class _FileBackend(config._TorchBackend):
-    def on_start(self, worker_group: Any, backend_config: config.TorchConfig) -> None:
+    def on_start(self, worker_group: Any, backend_config: Any) -> None:
         backend = "nccl" if worker_group.get_resources_per_worker().get("GPU") else "gloo"
         # A new file for each start, since one from before a restart would hold the addresses of dead workers.
         url = "file://" + os.path.join(tempfile.gettempdir(), f"csiray-{uuid.uuid4().hex}")

@@ -28,7 +28,7 @@ def nest(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def flatten(settings: Mapping[str, Any], *, depth: float = math.inf) -> dict[str, Any]:
     """`{"a": {"b": 1}}` to `{"a.b": 1}`, for names of up to `depth` parts."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in settings.items():
         parts = str(name).count(".") + 1
         if isinstance(value, Mapping) and parts < depth:

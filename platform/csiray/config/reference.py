@@ -15,7 +15,8 @@ def reference() -> str:
 
 
 def _tables(prefix: str, section: type[Section]) -> Iterator[str]:
-    rows, below = [], []
+    rows: list[str] = []
+    below: list[str] = []
     for name, field in section.model_fields.items():
         meaning = " ".join((field.description or "").split())
         if inner := _section_in(field.annotation):

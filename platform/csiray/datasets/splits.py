@@ -65,7 +65,7 @@ def split_by_field(split: SplitConfig, recordings: Sequence[Recording]) -> list[
     values: defaultdict[str | None, set[str]] = defaultdict(set)
     for place, value in groups:
         values[place].add(value)
-    assigned = {}
+    assigned: dict[tuple[str | None, str], Splits] = {}
     for place, found in values.items():
         needed = max(len(SPLITS), split.folds or 0)
         if len(found) < needed:

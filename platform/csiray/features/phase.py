@@ -54,7 +54,7 @@ def delay_profile(csi: np.ndarray, subcarriers: np.ndarray, basis: np.ndarray, o
         for antenna in range(len(level)):
             for tap in range(len(basis)):
                 total = np.complex64(0)
-                for k in range(level.shape[1]):
+                for k in range(len(subcarriers)):
                     total += level[antenna, k] * basis[tap, k]
                 out[frame, antenna * len(basis) + tap] = np.sqrt(total.real**2 + total.imag**2)
 

@@ -22,7 +22,7 @@ class _Covariance(torch.autograd.Function):
         return (centered.T @ centered).div_(len(embeddings) - 1)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> Tensor:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> Tensor:
         (centered,) = context.saved_tensors
         # The columns of `centered` sum to zero, so centring changes nothing on the way back.
         return centered @ ((gradient + gradient.T) / (len(centered) - 1))

@@ -59,7 +59,8 @@ class Extractor(Model):
         embeddings = self.encoder(features)
         stations, size = embeddings.shape[1:]
         weight = first.weight[:, : stations * size].unflatten(1, (stations, size))
-        terms, base = torch.einsum("nsq,wsq->nsw", embeddings, weight), first.bias
+        terms = torch.einsum("nsq,wsq->nsw", embeddings, weight)
+        base: Tensor = first.bias
         if self.zeros:
             absent = torch.einsum("sq,wsq->sw", self.encoder(torch.zeros_like(features[:1]))[0], weight)
             terms, base = terms - absent, base + absent.sum(dim=0)

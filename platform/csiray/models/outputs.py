@@ -69,7 +69,7 @@ class Pictures(Output):
         self.register_buffer("center", torch.zeros(shape))
 
     def fit(self, target: Tensor) -> None:
-        total = sum(part.sum(dim=0, dtype=torch.float64) for part in target.split(256))
+        total = torch.stack([part.sum(dim=0, dtype=torch.float64) for part in target.split(256)]).sum(dim=0)
         self.center.copy_(total / (255 * len(target)))
 
     def loss(self, raw: Tensor, target: Tensor) -> Tensor:
