@@ -2,6 +2,8 @@ import pytest
 import yaml
 
 from csiray.config import dump_config, load_config, shipped_configs
+from csiray.config.dotted import nest
+from csiray.config.params import Params
 from csiray.errors import InputError
 from csiray.runs.variants import list_variants
 
@@ -38,7 +40,7 @@ def test_a_shared_ancestor_does_not_undo_an_earlier_parent():
     ("override", "message"),
     [
         ("data.window.widht_s=1", "Did you mean 'width_s'"),
-        ("Seeds=[1]", "Did you mean 'seeds'"),
+        ("seed=[1]", "Did you mean 'seeds'"),
         ("params.train.learning_rte=1", "Did you mean 'learning_rate'"),
         ("params.train.epochs=0", "greater than 0"),
         ("data.window.width_s=0,5", "valid number"),
@@ -74,6 +76,15 @@ def test_bad_files_name_their_cause(tmp_path, text, message):
 def test_a_file_saved_on_windows_is_the_same(tmp_path, encoding):
     saved = write(tmp_path, MINIMAL.replace("\n", "\r\n"), "windows.yaml", encoding)
     assert load_config(saved) == load_config(write(tmp_path, MINIMAL))
+
+
+def test_letter_case_matters_only_in_the_users_own_names(tmp_path):
+    text = MINIMAL + "  clock: host\n  window: {features: [phase]}\nprotocol: paper\nparams: {head: {kind: mlp}}\n"
+    shouted = text.upper().replace("HERE", "here").replace("A.CSV", "a.csv").replace("B.CSV", "b.csv")
+    clean, typed = (load_config(write(tmp_path, one), ["data.window.width_s=2"]) for one in (text, shouted))
+    assert (typed.data, typed.protocol) == (clean.data, clean.protocol)
+    assert Params(**nest(typed.params)) == Params(**nest(clean.params)) != Params()
+    assert load_config(write(tmp_path, MINIMAL.replace("here", "Here"))).data.root.endswith("/Here")
 
 
 def test_scalars_mean_what_people_type(tmp_path):

@@ -132,6 +132,17 @@ def test_after_cross_validation_the_best_is_refitted_on_everything(activity_run)
     assert bundle.weights not in weights(activity_run)
 
 
+def test_a_sweep_searches_wicsnet_in_each_fold_by_itself(tmp_path):
+    config = tiny_config("activity", methods=["wicsnet"], sweep={"trials": 2})
+    studies = run_locally(config, tmp_path, ["params.train.epochs=1"], stage="sweep")
+    trials = pd.read_parquet(tmp_path / "trials.parquet")
+    assert trials.groupby("fold").size().tolist() == [2, 2, 2]
+    for (_, scoring), (_, own) in zip(studies, trials.groupby("fold"), strict=True):
+        best = json.loads(own.params[own.value.idxmin()])
+        assert scoring.fit.params.train.learning_rate == best["train.learning_rate"]
+        assert json.loads(own.params.iloc[0])["train.learning_rate"] == 0.01
+
+
 def test_a_grid_crosses_parameters_and_data(office, tmp_path):
     grid = {"data.window.width_s": [0.5, 2], "head.leaf_size": [1, 4]}
     cells = run_locally(config_for(office, methods=["naive"], grid=grid), tmp_path).manifest.cells

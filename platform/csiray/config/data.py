@@ -1,9 +1,11 @@
 """`data`: which files make the dataset, and how they are windowed and split."""
 
-from typing import Annotated, Literal, Self, get_args
+import os
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, field_validator, model_validator
 
+from csiray import storage
 from csiray.config.clips import ClipConfig
 from csiray.config.labels import Column, LabelsConfig
 from csiray.config.section import Section
@@ -96,6 +98,11 @@ class DataConfig(Section):
     window: WindowConfig = WindowConfig()
     clip: ClipConfig | None = None
     split: SplitConfig = SplitConfig()
+
+    @field_validator("root", mode="before")
+    @classmethod
+    def _absolute(cls, root: Any) -> Any:
+        return storage.absolute(root) if isinstance(root, str | os.PathLike) else root
 
     @model_validator(mode="after")
     def _check_sources(self) -> Self:

@@ -48,18 +48,15 @@ def shipped_configs() -> dict[str, Path]:
 
 
 def load_config(config: ConfigLike, overrides: Sequence[str] = ()) -> Config:
-    """A config from a path, a shipped name or a mapping. `data.root` comes back absolute."""
+    """A config from a path, a shipped name or a mapping."""
     if isinstance(config, Config):
         source, values = "config", config.plain()
     elif isinstance(config, Mapping):
-        source, values = "config", merge(*_layers(dict(config), "", ()).values())
+        source, values = "config", merge(*_layers(config, "", ()).values())
     else:
         source, values = os.fspath(config), merge(*_read(os.fspath(config), "", ()).values())
     for override in overrides:
         values = merge(values, parse_override(override))
-    data = values.get("data")
-    if isinstance(data, Mapping) and isinstance(data.get("root"), str | os.PathLike):
-        values = merge(values, {"data": {"root": storage.absolute(data["root"])}})
     return Config.parse(values, source)
 
 
@@ -83,7 +80,8 @@ def _read(name: str, beside: str, children: tuple[str, ...]) -> dict[str, dict[s
     return _layers(values, path, (*children, path))
 
 
-def _layers(values: dict[str, Any], path: str, children: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+def _layers(given: Mapping[str, Any], path: str, children: tuple[str, ...]) -> dict[str, dict[str, Any]]:
+    values = {str(key).lower(): value for key, value in given.items()}
     parents = values.pop("extends", None) or []
     layers: dict[str, dict[str, Any]] = {}
     for parent in parents if isinstance(parents, list) else [parents]:

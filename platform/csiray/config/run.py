@@ -1,5 +1,6 @@
 """The root of the config tree: what to train, how to search and score it, and on what hardware."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -65,13 +66,19 @@ def _distinct(values: list[Any]) -> list[Any]:
     return values
 
 
-_DOTTED = BeforeValidator(lambda value: flatten(value) if isinstance(value, dict) else value)
+def _dotted(value: Any, depth: float = math.inf) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return {name.lower(): setting for name, setting in flatten(value, depth=depth).items()}
+
+
+_DOTTED = BeforeValidator(_dotted)
 _LIST = BeforeValidator(_listed)
 _DISTINCT = AfterValidator(_distinct)
 Settings = Annotated[dict[str, Any], _DOTTED, AfterValidator(_check_params)]
 Space = Annotated[
     dict[str, Range | list[Any]],
-    BeforeValidator(lambda value: flatten(value, depth=2) if isinstance(value, dict) else value),
+    BeforeValidator(lambda value: _dotted(value, depth=2)),
     AfterValidator(_check_space),
 ]
 Grid = Annotated[dict[str, list[Any]], _DOTTED, AfterValidator(_check_candidates)]

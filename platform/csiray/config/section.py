@@ -1,9 +1,10 @@
 """The base of every node in the config tree, and its error messages."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from csiray.config.dotted import merge
 from csiray.errors import InputError, suggest
 
 
@@ -20,11 +21,16 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, values: Any) -> Any:
-        for key in values if isinstance(values, dict) else ():
-            if key not in cls.model_fields:
+    def _match_keys(cls, values: Any) -> Any:
+        """Keys and choices may be in any letter case."""
+        if not isinstance(values, dict):
+            return values
+        layers = []
+        for key, value in values.items():
+            if (field := cls.model_fields.get(str(key).lower())) is None:
                 raise ValueError(f"unknown key {key!r}. {suggest(key, cls.model_fields)}")
-        return values
+            layers.append({key.lower(): _as_chosen(value, _choices(field.annotation))})
+        return merge(*layers)
 
     @classmethod
     def parse(cls, values: Any, source: str) -> Self:
@@ -44,3 +50,15 @@ def _describe(problem: Any) -> str:
     if problem["type"] not in ("value_error", "missing"):
         message += f", not {problem['input']!r}"
     return f"{place}: {message}" if place else message
+
+
+def _choices(annotation: Any) -> frozenset[Any]:
+    if get_origin(annotation) is Literal:
+        return frozenset(get_args(annotation))
+    return frozenset().union(*(_choices(inner) for inner in get_args(annotation)))
+
+
+def _as_chosen(value: Any, choices: frozenset[Any]) -> Any:
+    if choices and isinstance(value, list):
+        return [_as_chosen(item, choices) for item in value]
+    return value.lower() if isinstance(value, str) and value.lower() in choices else value
