@@ -81,7 +81,7 @@ async def soak(url: str, server: psutil.Process, rate_hz: int, seconds: float) -
         while (message := json.loads(await viewer.recv()))["type"] != "end":
             pass
     accepted = sum(station.get("accepted", 0) for station in message["stations"].values())
-    print(f"{accepted:,} of {sum(await sending):,} frames were accepted in time")
+    print(f"{accepted:,} of {sum(await sending):,} frames were accepted")
 
 
 def main() -> None:
