@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import sys
 from copy import copy
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +12,6 @@ import pytest
 from tests.local import run_locally
 from tests.report.planted import STATIONS, TARGET, track_config
 
-from csiray import pipeline
 from csiray.config.dotted import merge
 from csiray.report import summarize
 
@@ -173,10 +171,9 @@ def test_failed_trials_and_a_method_that_is_not_installed(factory_run, report_of
     assert not report.has("figure-embeddings")
 
 
-def test_an_adapted_model_is_shown_before_and_after(report_of, tmp_path, monkeypatch):
+def test_an_adapted_model_is_shown_before_and_after(report_of, tmp_path):
     source = run_locally(track_config(tmp_path / "old", {"a": 2, "b": 1}, methods=["fusion"]), tmp_path / "source")
-    monkeypatch.setattr(pipeline, "Pipeline", partial(pipeline.Pipeline, bundle=source.best))
-    run = run_locally(track_config(tmp_path / "new", {"a": -2, "b": -1}), tmp_path / "adapted")
+    run = run_locally(track_config(tmp_path / "new", {"a": -2, "b": -1}), tmp_path / "adapted", bundle=source.best)
     report, errors = report_of(run), {cell.variant: cell.test_error for cell in run.manifest.cells}
     assert f"RMSE is {errors['after']:.4f} against {errors['before']:.4f} before fine-tuning" in report.text
     assert {"before", "after"} <= set(report.figure_text("by-stations"))

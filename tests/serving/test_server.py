@@ -5,7 +5,8 @@ import json
 import os
 import re
 import shutil
-from contextlib import suppress
+import socket
+from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 
 import grpc
@@ -159,8 +160,26 @@ def test_a_broken_bundle_is_ignored_and_a_new_one_drops_no_request(server, offic
 
 def test_overload_is_refused_rather_than_queued(server, office):
     with load_on(server, office, 300) as load:
-        until(load.failures, "a refusal")
-    assert {status for _, status, _ in load.answers} - {503} == {200, 429}
+        until(lambda: len(load.answers) > 3000, "the answers to a flood")
+    assert {status for _, status, _ in load.answers} - {429, 503} == {200}
+
+    # A quick replica may keep up with any flood that this process can make, so unfinished requests fill its queue.
+    unfinished = f"POST /v1/predict HTTP/1.1\r\nHost: localhost\r\nX-API-Key: {KEY}\r\nContent-Length: 9\r\n\r\n{{"
+    urls = list(replica_urls(server).values())
+
+    def statuses():
+        for url in urls:
+            with suppress(httpx.TransportError):
+                yield httpx.get(f"{url}/v1/model", headers=AUTHORIZED).status_code
+
+    with ExitStack() as held:
+        for url in urls * 64:
+            with suppress(OSError):
+                held.enter_context(socket.create_connection(("127.0.0.1", httpx.URL(url).port))).send(
+                    unfinished.encode()
+                )
+        until(lambda: 429 in statuses(), "a refusal")
+    until(lambda: 200 in statuses(), "room in the queue again")
 
 
 def test_sigterm_leaves_no_process(server):
