@@ -160,7 +160,7 @@ def test_a_broken_bundle_is_ignored_and_a_new_one_drops_no_request(server, offic
 
 def test_overload_is_refused_rather_than_queued(server, office):
     with load_on(server, office, 300) as load:
-        until(lambda: len(load.answers) > 3000, "the answers to a flood")
+        until(lambda: len(load.latencies_s) > 3000, "the answers to a flood")
     assert {status for _, status, _ in load.answers} - {429, 503} == {200}
 
     # A quick replica may keep up with any flood that this process can make, so unfinished requests fill its queue.
