@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 RUN ?= runs/demo
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint benchmarks faults
 
 install: .venv/installed
 
@@ -22,3 +22,9 @@ lint: install
 
 test: lint
 	$(BIN)/pytest
+
+benchmarks: install
+	$(BIN)/python benchmarks/page.py
+
+faults: install
+	$(BIN)/pytest tests/cluster/test_faults.py --all-faults

@@ -9,10 +9,15 @@ from pathlib import Path
 import pytest
 import torch
 from hypothesis import settings
+from tests.servers import Seaweed, free_ports, program
 
 settings.register_profile("csiray", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("csiray")
 torch.set_num_threads(1)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all-faults", action="store_true", help="inject every fault in every stage, which is slow")
 
 
 @pytest.fixture(scope="session")
@@ -25,9 +30,8 @@ def real_data():
 
 @pytest.fixture
 def bucket(monkeypatch):
-    """The URI of a folder on an S3-compatible server on loopback."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    """The URI of a folder on a mock of S3, which needs no program. `seaweed` is a real server."""
+    (port,) = free_ports(1)
     for name, value in {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "EC2_METADATA_DISABLED": "true"}.items():
         monkeypatch.setenv(f"AWS_{name}", value)
     command = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(port)]
@@ -42,6 +46,21 @@ def bucket(monkeypatch):
             yield f"s3://lab/room 1?endpoint_override=127.0.0.1:{port}&scheme=http&region=us-east-1"
         finally:
             server.kill()
+
+
+@pytest.fixture(scope="module")
+def seaweed(tmp_path_factory):
+    """A running `Seaweed`, with its credentials in the environment. `seaweed.uri(folder)` names a folder on it."""
+    program("weed", "seaweedfs")
+    store = Seaweed(tmp_path_factory.mktemp("seaweed"))
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in store.environment.items():
+            patch.setenv(name, value)
+        try:
+            store.start()
+            yield store
+        finally:
+            store.stop()
 
 
 def _tiny_run(folders, scene, **settings):
