@@ -1,22 +1,23 @@
-"""CroSSL pre-training at the office's size, beside a plain fp32 DataLoader loop over the same network.
-
-    python benchmarks/crossl_epoch.py [--seconds 1200] [--epochs 3] [--seeds 2]
-
-Both start from the same weights. Each encoder is then frozen under the same forest and scored on validation data.
+"""Pre-training on the full simulated office, beside a plain fp32 `DataLoader` loop over the same network from the same
+weights. After two epochs, far from convergence, each encoder is frozen under the same forest and scored. Without bf16
+instructions the gain is much less.
 """
 
 import argparse
 import statistics
-import tempfile
 import time
 from dataclasses import replace
 from itertools import pairwise
 
 import torch
-from plain import PlainAggregator, plain_vicreg, prepare_here
+from inputs import scratch, simulated
+from plain import PlainAggregator, plain_vicreg
+from processes import CSIRAY, run
+from rows import compare, figure
 from torch.utils.data import DataLoader, TensorDataset
 
 from csiray.config import load_config
+from csiray.datasets.store import Dataset
 from csiray.evaluation.probe import Probe
 from csiray.methods.crossl import CroSSL
 from csiray.methods.method import Lesson
@@ -62,32 +63,33 @@ def validation_error(job, objective):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", default=1200)
-    parser.add_argument("--epochs", default=3)
+    parser.add_argument("--seconds", type=int, default=1200)
+    parser.add_argument("--epochs", default=2)
     parser.add_argument("--seeds", type=int, default=2)
-    arguments = parser.parse_args()
-    sizes = [f"data.simulate.seconds={arguments.seconds}", f"params.pretrain.epochs={arguments.epochs}"]
-    config = load_config("office", [*sizes, "methods=crossl_sma", "params.head.trees=30"])
+    arguments, folder = parser.parse_args(), scratch()
+    settings = [f"data.root={simulated('office', arguments.seconds)}", f"params.pretrain.epochs={arguments.epochs}"]
+    settings += ["methods=crossl_sma", "params.head.trees=30"]
+    run(CSIRAY, "prepare", "office", *settings, "--out", folder, "--address=local")
+    manifest = Dataset(next(folder.glob("datasets/*"))).manifest
+    ((_, study),) = plan_studies(load_config("office", settings), str(folder), lambda data: manifest)
+    unlabeled = study.fit.samples("train", "unlabeled")
+    features, present = torch.from_numpy(unlabeled.features), torch.from_numpy(unlabeled.present)
     seconds, errors = {"plain": [], "csiray": []}, {"plain": [], "csiray": []}
-    with tempfile.TemporaryDirectory() as run:
-        ((_, study),) = plan_studies(config, run, lambda data: prepare_here(data, config.protocol, run))
-        unlabeled = study.fit.samples("train", "unlabeled")
-        features, present = torch.from_numpy(unlabeled.features), torch.from_numpy(unlabeled.present)
-        for seed in range(arguments.seeds):
-            job = replace(study.fit, seed=seed)
-            for name in seconds:
-                with seeded(seed):
-                    objective = CroSSL(job.problem)
-                    if name == "plain":
-                        seconds[name] += plain_epochs(objective, features, job.params)
-                    else:
-                        seconds[name] += our_epochs(objective, features, present, job.params, seed)
-                errors[name].append(validation_error(job, objective))
-    print(f"{tuple(features.shape)} windows, {torch.get_num_threads()} threads")
-    for name in seconds:
-        each = ", ".join(f"{error:.4f}" for error in errors[name])
-        print(f"{name:>7}: {statistics.median(seconds[name]):.2f} s an epoch; validation RMSE by seed {each}")
-    print(f"ratio: {statistics.median(seconds['plain']) / statistics.median(seconds['csiray']):.2f}")
+    for seed in range(arguments.seeds):
+        job = replace(study.fit, seed=seed)
+        for name in seconds:
+            with seeded(seed):
+                objective = CroSSL(job.problem)
+                if name == "plain":
+                    seconds[name] += plain_epochs(objective, features, job.params)
+                else:
+                    seconds[name] += our_epochs(objective, features, present, job.params, seed)
+            errors[name].append(validation_error(job, objective))
+    slow, fast = map(statistics.median, seconds.values())
+    compare(f"a CroSSL epoch of {len(features):,} windows", fast, "a plain fp32 loop", slow, "s")
+    for name, own in errors.items():
+        for error in own:
+            figure(f"validation RMSE by seed, {name}", error, "")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,8 @@
 """The CroSSL paper's network and loss as one would write them in plain PyTorch: the baseline of other benchmarks."""
 
-from unittest import mock
-
 import torch
 from torch import nn
 
-from csiray.cluster import preparation
 from csiray.models.blocks import NORM_EPS
 
 
@@ -27,9 +24,3 @@ def plain_vicreg(first, second, weights):
         loss = loss + weights.variance_weight * torch.relu(1 - (view.var(dim=0) + 1e-4).sqrt()).mean()
         loss = loss + weights.covariance_weight * off_diagonal.square().sum() / view.shape[1]
     return loss
-
-
-def prepare_here(data, protocol, run):
-    """The manifest of a dataset that is made in this process, with no Ray."""
-    with mock.patch.object(preparation, "run_shards", lambda title, shards: [shard() for shard in shards]):
-        return preparation.prepare_dataset(data, protocol, run).manifest

@@ -1,46 +1,23 @@
-"""`csiray prepare` on the factory, beside csiread with pandas rolling means writing the same Parquet.
-
-    python benchmarks/prepare.py FOLDER [--seconds 120 1200]
-
-The full 1200 s takes 13 GB in FOLDER. The baseline runs at the last size only, and takes about 8 GB of memory.
+"""The whole of `csiray prepare factory`, starting Ray included, on simulated captures in the page cache: 9 stations at
+500 Hz for 20 minutes. The peer reads them with csiread, takes rolling means with pandas and writes the same Parquet.
+Its windows are centred on frames, and so differ a little.
 """
 
 import argparse
-import re
 import shutil
-import subprocess
-import sys
 import time
-from contextlib import suppress
-from pathlib import Path
 
 import csiread
 import numpy as np
 import pandas as pd
-import psutil
+from inputs import scratch, simulated
 from PIL import Image
+from processes import CSIRAY, run
+from rows import compare, figure
 
 from csiray.datasets.store import Dataset, picture_table, sample_table, write_shard
-from csiray.simulate import simulate
 
 ROWS_PER_FILE = 8192
-
-
-def ours(captures, run):
-    """Seconds for the whole command and for its Ray Data stages, and the peak memory of any worker."""
-    command = [Path(sys.executable).with_name("csiray"), "prepare", "factory", f"data.root={captures}", "--out", run]
-    started, peak = time.perf_counter(), 0
-    process = psutil.Popen(command, stderr=subprocess.PIPE, text=True)
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess, FileNotFoundError, TypeError):
-            for child in process.children(recursive=True):
-                if child.name().startswith("ray::"):
-                    status = Path(f"/proc/{child.pid}/status").read_text()
-                    peak = max(peak, 1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1]))
-        time.sleep(0.25)
-    seconds, log = time.perf_counter() - started, process.stderr.read()
-    assert process.returncode == 0, log
-    return seconds, sum(map(float, re.findall(r"done in ([\d.]+) s", log))), peak
 
 
 def baseline(captures, folder, subcarriers):
@@ -72,29 +49,28 @@ def baseline(captures, folder, subcarriers):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--seconds", type=int, nargs="+", default=[120, 1200])
-    arguments = parser.parse_args()
-    for seconds in arguments.seconds:
-        captures, run = arguments.folder / f"captures-{seconds}", arguments.folder / "run"
-        if not captures.exists():
-            simulate("factory", str(captures), seconds=seconds)
-        shutil.rmtree(run, ignore_errors=True)
-        whole, stages, peak = ours(captures, run)
-        dataset = Dataset(next(run.glob("datasets/*")))
-        splits = [("unlabeled", "train"), *(("labeled", split) for split in ("train", "validation", "test"))]
-        counts = [dataset.manifest.counts(kind, 0, split).total() for kind, split in splits]
-        size = sum(path.stat().st_size for path in captures.glob("*.pcap"))
-        print(f"{seconds} s, {size / 1e9:.1f} GB: {whole:.1f} s in all, {stages:.1f} s on Ray Data, ", end="")
-        print(f"{peak / 1e9:.2f} GB in a worker; unlabelled, train, validation, test: {counts}", flush=True)
+    parser.add_argument("--seconds", type=int, default=1200)
+    seconds, folder, costs = parser.parse_args().seconds, scratch(), []
+    # The first run compiles whatever is not yet compiled.
+    for length in (5, seconds // 10, seconds):
+        captures = simulated("factory", length)
+        shutil.rmtree(folder)
+        costs.append(run(CSIRAY, "prepare", "factory", f"data.root={captures}", "--out", folder, "--address=local"))
+    dataset = Dataset(next(folder.glob("datasets/*")))
     windows, subcarriers = dataset.load(None).features, list(dataset.manifest.inputs.radio.layout.subcarriers)
-    shutil.rmtree(run)
+    shutil.rmtree(folder)
     started = time.perf_counter()
-    theirs = baseline(captures, run, subcarriers)
+    theirs = baseline(captures, folder, subcarriers)
     slow = time.perf_counter() - started
-    shutil.rmtree(run)
-    print(f"csiread and pandas: {slow:.1f} s; ratio {slow / whole:.1f} in all, {slow / stages:.1f} on Ray Data")
-    print(f"mean difference of the windows (pandas centres its own on frames): {np.abs(windows - theirs).mean():.1e}")
+
+    _, tenth, whole = costs
+    size = sum(path.stat().st_size for path in captures.glob("*.pcap"))
+    compare(f"preparing the factory, {size / 1e9:.1f} GB", whole.seconds, "csiread and pandas", slow, "s", aim=5)
+    figure("a worker's peak memory", whole.worker_peak_mb, "MB", at_most=1500)
+    what = "ten times the duration"
+    figure(what, whole.seconds / tenth.seconds, "times the time", at_most=12)
+    figure(what, whole.worker_peak_mb / tenth.worker_peak_mb, "times a worker's memory", at_most=1)
+    figure("mean difference from the peer's windows, whose values are near 1", np.abs(windows - theirs).mean(), "")
 
 
 if __name__ == "__main__":

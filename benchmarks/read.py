@@ -1,6 +1,5 @@
-"""`csiray.read` beside csiread, and the two passes that prepare a dataset, on repeated real captures.
-
-python benchmarks/read.py DATA/captures [--megabytes 100] [--repeats 3]
+"""Each input is a real capture repeated to 100 MB, and read from the page cache on one thread. The best of 3 runs
+counts. The two passes, an index and then ranges of frames, are how a dataset reads its captures. Each pass parses text.
 """
 
 import argparse
@@ -14,11 +13,14 @@ from typing import Any
 
 import csiread
 import numpy as np
+from inputs import real
+from rows import compare, figure
 
 import csiray
 from csiray.captures import choose_layout, index_capture, read_frames
 
 PCAP_HEADER_BYTES = 24
+AIMS = {"ESP32": 3}
 FRAMES_PER_RANGE = 10_000
 # The sample, and csiread's reader for it. Of the real ESP32 samples, csiread reads only headerless ones.
 CASES: dict[str, tuple[str, Callable[..., Any]]] = {
@@ -83,19 +85,19 @@ def best_rates(path: Path, readers: list[Callable[[Path], int]], repeats: int) -
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("captures", type=Path)
     parser.add_argument("--megabytes", type=int, default=100)
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
-    print("| format | csiread MB/s | csiray.read MB/s | ratio | index + frames MB/s |\n|---|---|---|---|---|")
+    captures = real("captures")
     for name, (sample, peer) in CASES.items():
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, Path(sample).name)
-            write_repeated(arguments.captures / sample, path, arguments.megabytes * 10**6)
-            read_ours(arguments.captures / sample)
+            write_repeated(captures / sample, path, arguments.megabytes * 10**6)
+            read_ours(captures / sample)
             readers = [partial(read_theirs, reader=peer), read_ours, read_in_ranges]
             theirs, ours, ranged = best_rates(path, readers, arguments.repeats)
-        print(f"| {name} | {theirs:,.0f} | {ours:,.0f} | {ours / theirs:.1f}x | {ranged:,.0f} |", flush=True)
+        compare(f"`csiray.read`, {name}", ours, "csiread", theirs, "MB/s", AIMS.get(name, 2))
+        figure(f"{name} in two passes", ranged, "MB/s")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,7 @@
-"""Check and time the SSD kernels on a GPU host that has only torch, Triton and numpy.
-
-    python benchmarks/ssd_gpu.py [--json FILE]
-
-It checks the output and six gradients against the float64 recurrence, and exits with 1 if any is wrong.
-It then times the scan beside `mamba_ssm` and `fla`, where those can be imported, and a whole training step.
-With TRITON_INTERPRET=1, `--rehearse` takes the same path on a CPU at toy sizes; its times mean nothing.
+"""This needs a GPU, and only torch, Triton and numpy. It checks the output and six gradients against the float64
+recurrence, and exits with 1 if any is wrong. It then times the scan beside `mamba_ssm` and `fla`, where those can be
+imported, and a whole training step. The aim is twice the speed of `mamba_ssm`, and ahead of `fla`.
+With `TRITON_INTERPRET=1`, `--rehearse` takes the same path on a CPU at toy sizes, where its times mean nothing.
 """
 
 import argparse
@@ -23,6 +20,8 @@ import torch
 from torch import Tensor
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "platform"))  # so that nothing need be installed
+
+from rows import compare, figure, skip
 
 from csiray.kernels import Backend, ssd
 from csiray.kernels.comparison import TOLERANCES, Scan, example_inputs, relative_errors, results
@@ -214,13 +213,25 @@ def show(title: str, rows: list[Row]) -> None:
     print(f"\n{title}", *("  ".join(map(str.ljust, line, widths)) for line in lines), sep="\n", flush=True)
 
 
+def summarize(report: Row) -> None:
+    """The rows of the benchmark page. Each peer counts with its fastest variant."""
+    for own in (row for row in report["scans"] if row["scan"] == "csiray, triton"):
+        what = f"the scan at length {own['length']}, forward and backward; {report['host']}"
+        for peer, aim in {"mamba_ssm": 2, "fla": 1, "csiray, torch": 2}.items():
+            rivals = [row for row in report["scans"] if row["length"] == own["length"] and row["scan"].startswith(peer)]
+            if times := [row["both us"] for row in rivals if "both us" in row]:
+                compare(what, own["both us"], peer, min(times), "us", aim)
+    for row in report["steps"]:
+        figure("a training step on {clip}, {scan} scan, {settings}".format(**row), row["step us"] / 1000, "ms")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--json", type=Path, help="also write the tables to this file, each as it is done")
     parser.add_argument("--rehearse", action="store_true")
     options = parser.parse_args()
     if not options.rehearse and not torch.cuda.is_available():
-        sys.exit("torch sees no CUDA device. To try the script here, set TRITON_INTERPRET=1 and pass --rehearse.")
+        skip("torch sees no CUDA device. To try the script here, set TRITON_INTERPRET=1 and pass --rehearse.")
 
     import triton
 
@@ -240,6 +251,7 @@ def main() -> None:
             options.json.write_text(json.dumps(report, indent=1))
         if not all(row["passed"] for row in report["checks"]):
             sys.exit("The kernels are wrong on this host, so they were not timed.")
+    summarize(report)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,7 @@
-"""Nine stations at 500 Hz, each on its own connection, streamed in real time into `csiray serve`.
-
-    csiray run factory_quick --out RUN
-    python benchmarks/stream.py RUN/best [--seconds 600]
-
-The frames are noise, since their content does not change the work. The delay runs from the last frame of a window
-to its prediction at a viewer. Memory is the resident size of all the server's processes.
+"""Nine stations at 500 Hz, each on its own connection, stream for a minute into `csiray serve`, whose `fusion` model
+predicts pictures 10 times a second. The frames are noise, since their content does not change the work. The delay runs
+from the last frame of a window to its prediction at a viewer. Memory is the resident size of all the server's
+processes. `--seconds 600` is the longer check that it stays flat.
 """
 
 import argparse
@@ -16,7 +13,9 @@ from contextlib import suppress
 
 import numpy as np
 import psutil
-from serve import CSIRAY, running
+from inputs import simulated, trained
+from processes import CSIRAY, running
+from rows import figure
 from websockets.asyncio.client import connect
 
 from csiray.captures import mac_number
@@ -26,8 +25,6 @@ from csiray.live import wire
 from csiray.live.cutting import Cutter
 from csiray.live.devices import TICK_S
 from csiray.live.sender import stream_url
-
-_ROWS = 10
 
 
 async def send(url: str, inputs: InputSpec, position: int, rate_hz: int, seconds: float) -> int:
@@ -50,11 +47,11 @@ async def send(url: str, inputs: InputSpec, position: int, rate_hz: int, seconds
 
 
 def usage(server: psutil.Process) -> tuple[float, float]:
-    """Resident MiB, and processor seconds so far."""
+    """Resident MB, and processor seconds so far."""
     memory = seconds = 0.0
     for process in (server, *server.children(recursive=True)):
         with suppress(psutil.NoSuchProcess):
-            memory += process.memory_info().rss / 2**20
+            memory += process.memory_info().rss / 1e6
             seconds += sum(process.cpu_times()[:2])
     return memory, seconds
 
@@ -63,35 +60,37 @@ async def soak(url: str, server: psutil.Process, rate_hz: int, seconds: float) -
     async with connect(stream_url(url, "default", watch=True), proxy=None, max_size=None) as viewer:
         inputs = InputSpec.model_validate(json.loads(await viewer.recv())["inputs"])
         after_ns, stations = Cutter(inputs).reach[1], len(inputs.stations)
-        print(f"{stations} stations of {inputs.shape[0]} features at {rate_hz} Hz")
-        print(f"{'seconds':>8} {'answers':>8} {'median delay ms':>16} {'worst ms':>9} {'MiB':>7} {'cores':>6}")
         sending = asyncio.gather(*(send(url, inputs, at, rate_hz, seconds) for at in range(stations)))
-        started_s = row_s = time.monotonic()
-        delays_ms, used_s = [], usage(server)[1]
+        started_s, delays_ms, settled = time.monotonic(), [], None
         while not sending.done():
             message = json.loads(await viewer.recv())
             if message["type"] == "prediction":
                 delays_ms.append((time.time_ns() - message["time_ns"] - after_ns) / 1e6)
-            if delays_ms and (now_s := time.monotonic()) - row_s >= seconds / _ROWS:
-                memory, total_s = usage(server)
-                row = f"{now_s - started_s:8.0f} {len(delays_ms):8} {np.median(delays_ms):16.0f} {max(delays_ms):9.0f}"
-                print(f"{row} {memory:7.0f} {(total_s - used_s) / (now_s - row_s):6.2f}", flush=True)
-                delays_ms, used_s, row_s = [], total_s, now_s
+            if not settled and time.monotonic() - started_s >= seconds / 4:
+                settled = time.monotonic(), *usage(server)
+        elapsed_s, grown_mb, used_s = np.subtract(ended := (time.monotonic(), *usage(server)), settled)
         await viewer.send('{"end": true}')
         while (message := json.loads(await viewer.recv()))["type"] != "end":
             pass
     accepted = sum(station.get("accepted", 0) for station in message["stations"].values())
-    print(f"{accepted:,} of {sum(await sending):,} frames were accepted")
+    sent = sum(await sending)
+    figure("frames", sent, "sent")
+    figure("frames", accepted, "accepted", at_least=sent)
+    figure("delay", np.median(delays_ms), "ms at the median")
+    figure("delay", max(delays_ms), "ms at worst", at_most=1000)
+    figure("the server's processor use", used_s / elapsed_s, "cores")
+    figure("the server's memory", ended[1], "MB at the end")
+    figure("the server's memory", grown_mb, "MB more than after a quarter of the time")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("bundle", help="every station of it streams")
-    parser.add_argument("--seconds", type=float, default=40)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--rate-hz", type=int, default=500, help="of each station")
     options = parser.parse_args()
+    bundle = trained("factory_quick", "fusion", f"data.root={simulated('factory', 5)}", "data.window.labeled_hz=10")
     # A second replica would look like growing memory.
-    command = [CSIRAY, "serve", options.bundle, "--port=0", "--address=local", "--set=replicas.max=1"]
+    command = [CSIRAY, "serve", bundle, "--port=0", "--address=local", "--set=replicas.max=1"]
     with running(command, env=os.environ | {"CSIRAY_API_KEY": ""}) as (process, url):
         asyncio.run(soak(url, psutil.Process(process.pid), options.rate_hz, options.seconds))
 

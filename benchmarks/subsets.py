@@ -1,12 +1,10 @@
-"""All 511 subsets through the factory's feature extractor, beside a full forward pass for each.
-
-python benchmarks/subsets.py [--windows 300]
-"""
+"""Every subset of 9 stations through the factory's feature extractor, with random weights and windows."""
 
 import argparse
 import time
 
 import torch
+from rows import compare, figure
 
 from csiray.config import load_config
 from csiray.evaluation.subsets import station_subsets
@@ -19,7 +17,7 @@ STATIONS, FEATURES = 9, 208
 @torch.inference_mode()
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--windows", type=int, default=300)
+    parser.add_argument("--windows", type=int, default=150)
     windows, params = parser.parse_args().windows, load_config("factory").params
     torch.manual_seed(0)
     encoder = MlpEncoder(STATIONS, FEATURES, params["network.encoder_width"], 3, 0.3)
@@ -35,12 +33,9 @@ def main():
     between = time.perf_counter()
     shared = torch.stack(list(map(extractor.over_subsets(features), masks)))
     slow, fast = between - started, time.perf_counter() - between
-    megabytes = sum(values.nbytes for values in extractor.parameters()) / 1e6
-    print(
-        f"{len(masks)} subsets of {windows} windows, a {megabytes:.0f} MB extractor, {torch.get_num_threads()} threads"
-    )
-    print(f"a full pass each: {slow:.2f} s; csiray: {fast:.2f} s; ratio: {slow / fast:.1f}")
-    print(f"largest difference: {(full - shared).abs().max():.1e}, in values up to {full.abs().max():.1f}")
+    compare(f"{len(masks)} subsets of {windows} windows", fast, "a full pass for each", slow, "s", aim=3)
+    figure("largest difference between the two", (full - shared).abs().max(), "")
+    figure("largest value", full.abs().max(), "")
 
 
 if __name__ == "__main__":

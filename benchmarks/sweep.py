@@ -1,9 +1,7 @@
-"""A sweep on Ray Tune beside a sequential Optuna loop over plain PyTorch: same network, space and trial count.
-
-    python benchmarks/sweep.py WSR_FOLDER [--trials 30] [--seeds 3]
-
-The method is the paper's network with station masking, trained end to end. csiray's time includes starting its
-trial actors, but not Ray itself or making the dataset, which both sides share.
+"""Ray Tune beside a sequential Optuna loop over plain PyTorch, on WSR's real recordings: the same network, search space
+and number of trials, of up to 30 epochs. The method is the paper's network with station masking, trained end to end.
+The plain loop has no pruning and no warm-up. csiray's time includes starting its trial actors, but not Ray or the
+dataset.
 """
 
 import argparse
@@ -14,7 +12,9 @@ from itertools import product
 
 import optuna
 import torch
+from inputs import real
 from plain import PlainAggregator
+from rows import compare, figure
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
@@ -82,19 +82,18 @@ def plain_sweep(study, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("root")
     parser.add_argument("--trials", default=30)
-    parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--epochs", default=40)
+    parser.add_argument("--seeds", type=int, default=1)
+    parser.add_argument("--epochs", default=30)
     arguments = parser.parse_args()
     settings = [
-        f"data.root={arguments.root}",
+        f"data.root={real('wsr/LOS_Set_A')}",
         f"sweep.trials={arguments.trials}",
         f"params.train.epochs={arguments.epochs}",
     ]
     settings.append("methods=[{name: random_sma, params: {head.kind: mlp}}]")
     results = {"csiray": [], "plain": []}
-    with tempfile.TemporaryDirectory() as run, open_pipeline("wsr", run, settings) as pipeline:
+    with tempfile.TemporaryDirectory() as run, open_pipeline("wsr", run, settings, "local") as pipeline:
         config = pipeline.config
         for seed, name in product(range(arguments.seeds), results):
             pipeline.config = config.model_copy(update={"sweep": config.sweep.model_copy(update={"seed": seed})})
@@ -106,11 +105,10 @@ def main():
             else:
                 error = plain_sweep(study, seed)
             results[name].append((time.perf_counter() - started, error))
-            print(f"seed {seed}, {name}: {results[name][-1][0]:.1f} s, best validation RMSE {error:.4f}", flush=True)
     means = {name: [statistics.mean(column) for column in zip(*rows, strict=True)] for name, rows in results.items()}
-    for name, (seconds, error) in means.items():
-        print(f"{name}: {seconds:.1f} s and {error:.4f} on average")
-    print(f"ratio: {means['plain'][0] / means['csiray'][0]:.2f}")
+    compare(f"a sweep of {arguments.trials} trials", means["csiray"][0], "a plain Optuna loop", means["plain"][0], "s")
+    for name, (_, error) in means.items():
+        figure(f"best validation RMSE, {name}", error, "m")
 
 
 if __name__ == "__main__":

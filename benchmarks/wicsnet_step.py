@@ -1,9 +1,6 @@
-"""Time one CPU training step of Wi-CSNet: the product's settings beside plain eager fp32.
-
-    python benchmarks/wicsnet_step.py [--batch 32] [--shape 3 197 60] [--threads 1] [--cpu-time]
-
-All variants start from the same weights, take the same batch and the chunked scan, and take turns, so that
-a busy machine slows them alike.
+"""One step of SGD on a batch of shape (32, 3, 197, 60), in processor time on one thread. The variants start from the
+same weights, use the chunked scan and take turns. Training takes bf16 where the processor has it, and otherwise fp32;
+both are channels-last with fused SGD.
 """
 
 import argparse
@@ -13,6 +10,7 @@ import time
 from collections.abc import Callable
 
 import torch
+from rows import compare, figure
 from torch import Tensor, nn
 
 from csiray.models import WiCSNet
@@ -47,38 +45,27 @@ def main() -> None:
     parser.add_argument("--width", type=int, default=64)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--cpu-time", action="store_true", help="count processor time, for a busy machine")
     options = parser.parse_args()
 
     torch.set_num_threads(options.threads)
     torch.manual_seed(0)
     model = WiCSNet(options.shape[0], CLASSES, width=options.width)
     batch = torch.randn(options.batch, *options.shape), torch.randint(CLASSES, (options.batch,))
-    steps = {
-        "plain eager fp32": training_step(model, *batch, bf16=False, channels_last=False),
-        "fp32, channels-last": training_step(model, *batch, bf16=False, channels_last=True),
-    }
-    if torch.cpu._is_avx512_bf16_supported():
-        steps["bf16, channels-last"] = training_step(model, *batch, bf16=True, channels_last=True)
-    else:
-        print("This processor has no bf16 instructions, so training stays in fp32.")
+    precisions = ["fp32", "bf16"] if torch.cpu._is_avx512_bf16_supported() else ["fp32"]
+    steps = {"plain": training_step(model, *batch, bf16=False, channels_last=False)}
+    steps |= {name: training_step(model, *batch, bf16=name == "bf16", channels_last=True) for name in precisions}
 
-    clock = time.process_time if options.cpu_time else time.perf_counter
-    first_losses = {name: step() for name, step in steps.items()}
     seconds: dict[str, list[float]] = {name: [] for name in steps}
-    for _ in range(options.rounds):
+    for _ in range(options.rounds + 1):
         for name, step in steps.items():
-            start = clock()
+            start = time.process_time()
             step()
-            seconds[name].append(clock() - start)
-
-    print(f"torch {torch.__version__}, {options.threads} thread(s), {tuple(batch[0].shape)}, {clock.__name__}")
-    print(f"{'':22}{'median s':>10}{'least':>8}{'most':>8}{'speed-up':>10}{'first loss':>12}")
-    plain = statistics.median(seconds["plain eager fp32"])
-    for name, times in seconds.items():
-        median = statistics.median(times)
-        spread = f"{min(times):8.3f}{max(times):8.3f}"
-        print(f"{name:22}{median:10.3f}{spread}{plain / median:9.2f}x{first_losses[name]:12.4f}")
+            seconds[name].append(time.process_time() - start)
+    medians = {name: statistics.median(times[1:]) for name, times in seconds.items()}
+    *others, used = precisions
+    compare(f"a Wi-CSNet training step in {used}", medians[used], "plain eager fp32", medians["plain"], "s")
+    for name in others:
+        figure(f"csiray's step in {name}", medians[name], "s")
 
 
 if __name__ == "__main__":

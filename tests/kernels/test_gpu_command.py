@@ -10,6 +10,7 @@ SCRIPT = Path(__file__).parents[2] / "benchmarks" / "ssd_gpu.py"
 BARE_HOST = f"""
 import runpy, sys
 sys.modules.update(dict.fromkeys(["pydantic", "pyarrow", "ray", "scipy", "numba", "mamba_ssm", "fla"]))
+sys.path.insert(0, {str(SCRIPT.parent)!r})
 runpy.run_path({str(SCRIPT)!r}, run_name="__main__")
 """
 

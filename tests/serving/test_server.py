@@ -14,7 +14,8 @@ import httpx
 import numpy as np
 import psutil
 import pytest
-from benchmarks.serve import CSIRAY, Load, example_requests, running
+from benchmarks.load import Load, example_requests
+from benchmarks.processes import CSIRAY, running
 from tests.serving.harness import KEY, captures_of, until
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
