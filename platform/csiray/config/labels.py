@@ -1,5 +1,6 @@
 """`data.labels`: where the ground truth is and how to read it."""
 
+import datetime
 from typing import Literal, Self
 
 from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, model_validator
@@ -43,14 +44,16 @@ class LabelsConfig(Section):
     """Added to the labels' times to put them on the captures' clock."""
     time_unit: Literal["s", "ms", "us", "ns"] | None = None
     """The unit of times that are numbers. By default from the column's name, or the size of a Unix time."""
-    timezone: str = "UTC"
-    """The zone of dates that name none, such as `Europe/Berlin` or `+09:00`."""
+    timezone: str | None = None
+    """The zone of dates that name none, such as `Europe/Berlin`, `+09:00` or `UTC`. It is never assumed."""
+    date: datetime.date | None = None
+    """The day, such as `2024-03-05`, of a table that has only times of day."""
     date_format: str | None = None
     """A `strptime` format such as `%d/%m/%Y %H:%M:%S.%f`, for dates that can be read in several ways."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark, for a table whose numbers all look like 1,234."""
-    encoding: str = "utf-8"
-    """The encoding of a text table, such as `utf-16` or `cp1252`."""
+    encoding: str | None = None
+    """The encoding of a text table, such as `cp1252`. By default UTF-8, or UTF-16 after its byte-order mark."""
     sheet: str | None = None
     """The sheet to read, in a workbook that has several tables."""
 

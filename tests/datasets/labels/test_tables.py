@@ -64,10 +64,27 @@ def test_columns_by_position(read, text):
     assert labels.values.tolist() == [row[::-1] for row in VALUES]
 
 
-def test_other_encodings_are_named_not_guessed(read):
-    with pytest.raises(InputError, match=r"not utf-8 text.*data\.labels\.encoding"):
-        read(PLAIN.encode("utf-16"))
-    assert read(PLAIN.encode("utf-16"), encoding="utf-16").values.tolist() == VALUES
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252", "cp850"])
+def test_a_table_saved_on_windows_is_the_same(read, encoding):
+    remarked = PLAIN.replace("x,y", "x,y,notes").replace("-2", "-2,Tür auf")
+    assert read(remarked.encode(encoding)).values.tolist() == VALUES
+
+
+@pytest.mark.parametrize(
+    ("content", "settings"),
+    [
+        ("start;end;label\n0;1;café\n".encode("cp1252"), {}),
+        ("time (\u00b5s);x\n1;2\n3;4\n".encode("cp1252"), {}),
+        ("time;Höhe\n1;2\n3;4\n".encode("cp1252"), {"targets": ["Höhe"]}),
+        (PLAIN.encode("utf-16-le"), {}),
+    ],
+)
+def test_an_encoding_that_matters_is_named_not_guessed(read, content, settings):
+    with pytest.raises(InputError, match=r"data\.labels\.encoding"):
+        read(content, **settings)
+
+
+def test_a_named_encoding_is_used(read):
     assert read("start;end;label\n0;1;café\n".encode("cp1252"), encoding="cp1252").names == ("café",)
 
 
@@ -154,7 +171,7 @@ def test_workbooks(read):
         [None, "Time", "x"],
         [None, datetime(2023, 11, 14, 22, 13, 20, 500_000), 1.234],
     ]
-    labels = read(workbook(Notes=[["Read me"]], Labels=rows))
+    labels = read(workbook(Notes=[["Read me"]], Labels=rows), timezone="UTC")
     assert (labels.time_ns.tolist(), labels.values.tolist()) == ([1_700_000_000_500_000_000], [[1.234]])
     two = workbook(First=rows, Second=[["time", "x"], [0, 7]])
     with pytest.raises(InputError, match=r"data\.labels\.sheet.*First, Second"):
@@ -172,3 +189,9 @@ def test_real_motion_capture_is_labelled_throughout_and_its_gap_is_not_bridged(r
         last = labels.span_ns[1]
         assert (labels.at(last - np.arange(0, 7e9, 1e7).astype(int)) >= 0).mean() > 0.98
         assert (labels.at(last - np.arange(9e9, 17e9, 1e7).astype(int)) == -1).all()
+
+
+def test_a_column_of_days_is_known_in_any_language(read):
+    text = "Datum;Uhrzeit;Ort\n14.11.2023;23:13:20,0;1,5\n14.11.2023;23:13:20,1;2,5\n"
+    labels = read(text, timezone="Europe/Berlin")
+    assert (labels.names, labels.time_ns.tolist()) == (("Ort",), TIMES_NS[:2])

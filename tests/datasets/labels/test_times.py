@@ -2,6 +2,7 @@ import pytest
 
 from csiray.errors import InputError
 
+UTC = {"timezone": "UTC"}
 INSTANT_NS = 1_700_000_000_250_000_000
 
 
@@ -20,27 +21,28 @@ def first_time(read, text, header="time", **settings):
         ("1.70000000025e9", {}),
         ("1699999999", {"offset_s": 1.25}),
         ("2023-11-14T22:13:20.25Z", {}),
-        ("2023-11-14 22:13:20,250", {}),
-        ("2023-11-14 22:13:20:250", {}),
-        ("20231114T221320.25", {}),
-        ("20231114221320.25", {}),
+        ("2023-11-14 22:13:20,250", UTC),
+        ("2023-11-14 22:13:20:250", UTC),
+        ("20231114T221320.25", UTC),
+        ("20231114221320.25", UTC),
         ("2023/11/14 22:13:20.25 UTC", {}),
         ("2023-11-15T07:13:20.25+09:00", {"timezone": "Europe/Berlin"}),
         ("2023-11-14 23:13:20.25", {"timezone": "Europe/Berlin"}),
         ("2023-11-15 07:13:20.25", {"timezone": "+09:00"}),
-        ("14.11.2023 22:13:20.25", {}),
-        ("14/11/2023 22:13:20.25", {}),
-        ("11/14/2023 10:13:20.25 PM", {}),
-        ("14 Nov 2023 22:13:20.25", {}),
+        ("14.11.2023 22:13:20.25", UTC),
+        ("14/11/2023 22:13:20.25", UTC),
+        ("11/14/2023 10:13:20.25 PM", UTC),
+        ("14 Nov 2023 22:13:20.25", UTC),
         ("Wed Nov 15 2023 00:13:20.25 GMT+0200", {}),
-        ("23-11-14 22:13:20.25", {"date_format": "%y-%m-%d %H:%M:%S.%f"}),
+        ("23-11-14 22:13:20.25", {"date_format": "%y-%m-%d %H:%M:%S.%f"} | UTC),
+        ("11:13:20.25 PM", {"date": "2023-11-14", "timezone": "+01:00"}),
     ],
 )
 def test_one_instant_in_every_spelling(read, text, settings):
     assert first_time(read, text, **settings) == INSTANT_NS
 
 
-@pytest.mark.parametrize("text", ["1700000000.123456789", "2023-11-14T22:13:20.123456789"])
+@pytest.mark.parametrize("text", ["1700000000.123456789", "2023-11-14T22:13:20.123456789Z"])
 def test_nanoseconds_are_exact(read, text):
     assert first_time(read, text) == 1_700_000_000_123_456_789
 
@@ -62,11 +64,11 @@ def test_times_from_the_start(read, text, header, settings):
 
 
 def test_date_and_time_in_two_columns(read):
-    assert first_time(read, "2023-11-14\t22:13:20.25", "Date\tTime") == INSTANT_NS
+    assert first_time(read, "2023-11-14\t22:13:20.25", "Date\tTime", **UTC) == INSTANT_NS
 
 
 def test_one_row_settles_the_order_of_day_and_month(read):
-    labels = read("time,x\n12/11/2023 22:13:20.25,1\n14/11/2023 22:13:20.25,2\n")
+    labels = read("time,x\n12/11/2023 22:13:20.25,1\n14/11/2023 22:13:20.25,2\n", **UTC)
     assert labels.time_ns.tolist() == [INSTANT_NS - 2 * 86_400 * 10**9, INSTANT_NS]
 
 
@@ -80,6 +82,7 @@ def test_one_row_settles_the_order_of_day_and_month(read):
         (["2023-11-14"], {}, "no time of day"),
         (["Nov 14 22:13:20"], {}, "incomplete"),
         (["2023-11-14 22:13:20 CST"], {}, "CST names several zones"),
+        (["2023-11-14 22:13:20"], {}, "names no zone"),
         (["2023-10-29 02:30:00"], {"timezone": "Europe/Berlin"}, "clocks changed"),
         (["2023-11-14 22:13:20"], {"timezone": "Berlin"}, "'Berlin' is no zone"),
         (["2023-11-14 22:13:20"], {"date_format": "%d/%m/%Y"}, "line 2.*does not match"),

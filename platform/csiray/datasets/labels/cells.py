@@ -10,6 +10,9 @@ _DATE = re.compile(
     rf"|(\w{{3,9}},? )?(\d+\w*\W+)?({_MONTH})\w*\W+\d)[^;|\t]*",
     re.IGNORECASE,
 )
+_DAY = re.compile(r"\d+[-/.] ?\d+[-/.] ?\d+( 00:00:00)?")
+UNDECODED = "\N{REPLACEMENT CHARACTER}"
+SET_ENCODING = "is not UTF-8. Save it as CSV UTF-8, or set data.labels.encoding: Excel in the West writes cp1252."
 NUMBER = {
     mark: re.compile(
         rf"[-+]?((\d+|[1-9]\d{{0,2}}([{group} '\u2019]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
@@ -37,6 +40,11 @@ def is_number(cell: str) -> bool:
 def is_value(cell: str) -> bool:
     """A number, a date or a time of day, as opposed to a word."""
     return is_number(cell) or bool(_DATE.fullmatch(cell))
+
+
+def is_day(cell: str) -> bool:
+    """A date with no time of day, which a workbook gives as its midnight."""
+    return bool(_DAY.fullmatch(cell)) and not is_number(cell)
 
 
 def words(name: str) -> list[str]:

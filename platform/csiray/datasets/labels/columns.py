@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 
 from csiray.config.labels import Column, LabelsConfig
-from csiray.datasets.labels.cells import is_missing_number, is_number, is_value, words
+from csiray.datasets.labels.cells import is_day, is_missing_number, is_number, is_value, words
+from csiray.datasets.labels.grids import SAMPLE_ROWS
 from csiray.datasets.labels.table import Table
 from csiray.datasets.labels.times import UNIT_WORDS, is_unix
 from csiray.errors import InputError
@@ -49,7 +50,8 @@ def choose_columns(table: Table, config: LabelsConfig) -> Columns:
     classes = None if config.classes is None else _find(table, config.classes, "classes")
     end = None if config.end is None else _find(table, config.end, "end")
     free = [at for at in range(table.width) if at not in (*targets.values(), classes, end)]
-    time = _obvious_time(table, free) if config.time is None else _find(table, config.time, "time")
+    days = [at for at in free if _holds_days(table, at)]
+    time = _obvious_time(table, free, days) if config.time is None else _find(table, config.time, "time")
     if time in (*targets.values(), classes, end):
         raise InputError(f"{table.path}: data.labels uses column {time} twice. {table.describe()}")
     free.remove(time)
@@ -57,9 +59,13 @@ def choose_columns(table: Table, config: LabelsConfig) -> Columns:
     if end is None and config.rows is None:
         end = _only(table, _named(table, free, _END), "end") if _named(table, [time], _START) else None
         duration = _only(table, _named(table, free, {"duration"}), "end") if end is None else None
-    date = next((at for at in free if words(table.name(at)) in (["date"], ["day"])), None)
+    dates = [at for at in free if words(table.name(at)) in (["date"], ["day"])] or [at for at in free if at in days]
+    date = dates[0] if len(dates) == 1 else None
     if classes is None and not targets:
         classes, targets = _obvious_labels(table, [at for at in free if at not in (end, duration, date)])
+    for at in (time, date, end, duration, classes, *targets.values()):
+        if at is not None:
+            table.column(at).require_decoded()
     return Columns(time, date, end, duration, classes, targets)
 
 
@@ -100,7 +106,12 @@ def _filled(table: Table, position: int) -> list[str]:
     return [text for text in table.column(position).texts if not is_missing_number(text)]
 
 
-def _obvious_time(table: Table, free: list[int]) -> int:
+def _holds_days(table: Table, position: int) -> bool:
+    sample = table.column(position).texts[:SAMPLE_ROWS]
+    return 2 * sum(map(is_day, sample)) > len(sample)
+
+
+def _obvious_time(table: Table, free: list[int], days: list[int]) -> int:
     def holds_instants(position: int) -> bool:
         first = next(iter(_filled(table, position)), "")
         whole = first.replace(",", ".").partition(".")[0]
@@ -111,7 +122,7 @@ def _obvious_time(table: Table, free: list[int]) -> int:
         or _named(table, free, _TIME | {"elapsed", "seconds", "ms", "millis"})
         or [at for at in free if holds_instants(at)]
     )
-    if (time := _only(table, found, "time")) is None:
+    if (time := _only(table, [at for at in found if at not in days] or found, "time")) is None:
         raise InputError(
             f"{table.path}: cannot tell which column is the time. Set data.labels.time. {table.describe()}"
         )

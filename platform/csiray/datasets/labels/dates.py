@@ -20,11 +20,15 @@ _FRACTION = re.compile(r"(?:(?<=:\d\d)|(?<=\d{6}))[.,](\d+)|(?<=[ T]\d\d:\d\d:\d
 _NUMERIC_DATE = re.compile(r"(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?!\d),?")
 _NAMED_OFFSET = re.compile(r"(?:UTC|GMT)(?=[-+]\d)", re.IGNORECASE)
 _SET_FORMAT = "Set data.labels.date_format, for example to '%d/%m/%Y %H:%M:%S.%f'."
+_SET_ZONE = (
+    "Set data.labels.timezone to that clock's, such as Europe/Berlin, "
+    "or to UTC if the captures have the same clock's dates with no zone"
+)
 
 
 def read_dates(column: Cells, config: LabelsConfig) -> list[int | None]:
     """Unix nanoseconds, or nanoseconds from the start for times with no date. None where one is missing."""
-    zone = _zone(config.timezone)
+    zone = _zone(config.timezone) if config.timezone else None
     spelled = column if config.date_format else _with_iso_dates(column)
     times: list[int | None] = []
     for row, text in enumerate(spelled.texts):
@@ -67,7 +71,7 @@ def _date(match: re.Match[str], order: str) -> date:
     return date(year + 2000 * (year < 100), int(parts["m"]), int(parts["d"]))
 
 
-def _to_ns(text: str, date_format: str | None, zone: tzinfo) -> int:
+def _to_ns(text: str, date_format: str | None, zone: tzinfo | None) -> int:
     if date_format:
         moment, fraction = datetime.strptime(text, date_format), ""
         if moment.year == 1900:
@@ -81,6 +85,9 @@ def _to_ns(text: str, date_format: str | None, zone: tzinfo) -> int:
         match = _FRACTION.search(text)
         moment, fraction = _parse(_FRACTION.sub("", text, 1)), (match[1] or match[2]) if match else ""
     if moment.tzinfo is None:
+        # In a recording of some hours, a wrong zone would still overlap the captures, and label them all wrongly.
+        if zone is None:
+            raise ValueError(f"it names no zone. {_SET_ZONE}")
         moment = moment.replace(tzinfo=zone)
         if moment.utcoffset() != moment.replace(fold=1).utcoffset():
             raise ValueError("the clocks changed in that hour. Set data.labels.timezone to an offset")
@@ -90,7 +97,7 @@ def _to_ns(text: str, date_format: str | None, zone: tzinfo) -> int:
 def _duration_ns(clock: re.Match[str]) -> int:
     first, second, third, fraction, half_day = clock.groups()
     if half_day:
-        raise ValueError("it has no date. Add a column named date")
+        raise ValueError("it has no date. Set data.labels.date, or add a column of dates")
     if third is None and fraction is None:
         raise ValueError("it may be hours or minutes. Set data.labels.date_format to '%H:%M' or '%M:%S'")
     seconds = int(first) * 60 + int(second)

@@ -1,5 +1,6 @@
 """A text file or a workbook as rows of text cells."""
 
+import codecs
 import csv
 import io
 import re
@@ -35,13 +36,14 @@ def read_grid(path: str, config: LabelsConfig) -> tuple[list[Row], str | None]:
         return _read_workbook(path, data, config.sheet), None
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{path}: is an old or locked Excel workbook. Save it as .xlsx or as CSV.")
+    marked = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode(config.encoding)
-    except (UnicodeError, LookupError) as error:
-        raise InputError(
-            f"{path}: is not {config.encoding} text ({error}). "
-            "Save it as UTF-8, or set data.labels.encoding, for example to utf-16 or cp1252."
-        ) from None
+        # Code pages agree on ASCII, so a letter that is lost here matters only in a column that is used.
+        text = data.decode(config.encoding or ("utf-16" if marked else "utf-8"), "replace")
+    except LookupError as error:
+        raise InputError(f"data.labels.encoding: {error}. Use a name such as cp1252.") from None
+    if "\0" in text.rstrip("\0"):
+        raise InputError(f"{path}: is not text. Save it as CSV UTF-8, or set data.labels.encoding, as to utf-16-le.")
     text = _plain(text).rstrip("\x1a")
     try:
         separator = _choose_separator(text)

@@ -27,7 +27,7 @@ def read_table_labels(path: str, config: LabelsConfig) -> Labels:
     names, values = _read_values(table, columns, mark)
     labelled = ~np.isnan(values).any(axis=1)
     intervals = columns.end is not None or columns.duration is not None
-    cells = _time_cells(table, columns.time, columns)
+    cells = _time_cells(table, columns.time, columns, config)
     sampled = not intervals and config.rows != "changes"
     times = read_times(cells, config, mark, sampled=sampled and columns.classes is None)
     if not sampled:
@@ -86,11 +86,12 @@ def _read_values(table: Table, columns: Columns, mark: str | None) -> tuple[tupl
     return names, values
 
 
-def _time_cells(table: Table, position: int, columns: Columns) -> Cells:
+def _time_cells(table: Table, position: int, columns: Columns, config: LabelsConfig) -> Cells:
     cells = table.column(position)
-    if columns.date is None:
+    if columns.date is None and config.date is None:
         return cells
-    pairs = zip(table.column(columns.date).texts, cells.texts, strict=True)
+    days = [str(config.date)] * len(cells.texts) if columns.date is None else table.column(columns.date).texts
+    pairs = zip(days, cells.texts, strict=True)
     # A workbook gives a day as its midnight.
     dated = [f"{day.removesuffix(' 00:00:00')} {time}" if CLOCK.fullmatch(time) else time for day, time in pairs]
     return replace(cells, texts=dated)
@@ -114,7 +115,7 @@ def _read_ends(
         cells, origin_ns = table.column(columns.duration or 0), start_ns
         config = config.model_copy(update={"date_format": None})
     else:
-        cells, origin_ns = _time_cells(table, columns.end, columns), np.zeros_like(start_ns)
+        cells, origin_ns = _time_cells(table, columns.end, columns, config), np.zeros_like(start_ns)
     times = read_times(cells, config, mark, sampled=False)
     _require_times(cells, times, labelled)
     end_ns = origin_ns + np.array([time or 0 for time in times], np.int64)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NoReturn
 
 from csiray.config.labels import LabelsConfig
-from csiray.datasets.labels.cells import is_missing_number, is_value, words
+from csiray.datasets.labels.cells import SET_ENCODING, UNDECODED, is_missing_number, is_value, words
 from csiray.datasets.labels.grids import SAMPLE_ROWS, Row, read_grid
 from csiray.errors import InputError
 
@@ -28,6 +28,12 @@ class Cells:
         place = self.path if self.lines is None else f"{self.path}, line {self.lines[row]}"
         raise InputError(f"{place}: {self.texts[row]!r} {problem}")
 
+    def require_decoded(self) -> None:
+        if UNDECODED in self.name:
+            raise InputError(f"{self.path}: the heading {self.name!r} {SET_ENCODING}")
+        for row in (row for row, text in enumerate(self.texts) if UNDECODED in text):
+            self.fail(row, SET_ENCODING)
+
 
 @dataclass(frozen=True)
 class Table:
@@ -47,7 +53,8 @@ class Table:
     def describe(self) -> str:
         """The columns, for a message."""
         if self.header:
-            return f"Its columns are: {', '.join(map(repr, self.header))}."
+            names = ", ".join(map(repr, self.header))
+            return f"Its columns are: {names}." + f" The file {SET_ENCODING}" * (UNDECODED in names)
         first = ", ".join(f"{position}: {cell}" for position, cell in enumerate(self.rows[0].cells))
         return f"It has no header; by position, its first row is {first}."
 
