@@ -66,3 +66,14 @@ def test_bad_input_gets_one_message_and_writes_nothing(csiray, tmp_path, monkeyp
     assert (status, len(errors.splitlines())) == (2, 1)
     assert message in errors
     assert not list(tmp_path.iterdir())
+
+
+def test_no_recording_is_replaced(csiray, office_run, tmp_path):
+    capture = tmp_path / "csi.csv"
+    capture.write_text("type,role,mac\n")
+    assert "could be replaced" in csiray("simulate", "office", "--out", tmp_path, "--seconds", 1)[2]
+    assert "other than predictions" in csiray("predict", office_run.best, "--out", capture, "other.csv")[2]
+    assert capture.read_text() == "type,role,mac\n"
+    for _ in range(2):
+        assert csiray("simulate", "office", "--out", tmp_path / "new", "--seconds", 2)[0] == 0
+        assert csiray("predict", office_run.best, tmp_path / "new/csi.csv", "--out", tmp_path / "out.csv")[0] == 0

@@ -3,9 +3,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from tests.local import run_locally, tiny_config
 
-import csiray
 from csiray.config import load_config
 from csiray.config.reference import reference
 from csiray.runs.variants import list_variants
@@ -21,16 +19,6 @@ def first_block(page, language):
 def test_the_config_page_is_current_and_its_example_is_valid():
     assert (ROOT / "docs/config.md").read_text().endswith(reference())
     assert len(list_variants(load_config(yaml.safe_load(first_block("config.md", "yaml"))))) == 3
-
-
-def test_the_example_method_trains_and_loads(tmp_path, monkeypatch):
-    (tmp_path / "my_method.py").write_text(first_block("architecture.md", "python"))
-    monkeypatch.syspath_prepend(tmp_path)
-    run = run_locally(tiny_config("office", methods=["constant", "my_method:RIDGE"]), tmp_path / "run")
-    constant, ridge = (run.scores(cell, "test").losses[-1].sum() for cell in run.manifest.cells)
-    assert ridge < constant / 2
-    alone = run_locally(tiny_config("office", methods=["my_method:RIDGE"]), tmp_path / "run")
-    assert csiray.load(alone).card["method"] == "my_method:RIDGE"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

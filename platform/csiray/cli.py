@@ -3,17 +3,16 @@
 import gc
 import json
 import os
+import shlex
 import signal
 import sys
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from csiray import cli_serving
+from csiray.cli_serving import Address, BundleFolder
 from csiray.errors import InputError
-
-if TYPE_CHECKING:
-    from csiray.config import Config
 
 app = typer.Typer(
     help="WiFi CSI sensing on Ray: from raw captures to a tuned, evaluated and served model.",
@@ -26,9 +25,7 @@ app = typer.Typer(
 ConfigName = Annotated[str, typer.Argument(metavar="CONFIG", help="A YAML file, or the name of a shipped config.")]
 Overrides = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Settings to change.")]
 RunFolder = Annotated[str, typer.Option("--out", metavar="RUN", help="The run's folder or URI. A rerun resumes.")]
-Address = Annotated[str | None, typer.Option(help="A Ray cluster. By default RAY_ADDRESS, or else an embedded Ray.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="List the work that the config implies, and do none of it.")]
-BundleFolder = Annotated[str, typer.Argument(metavar="BUNDLE", help="A bundle or a finished run, by path or URI.")]
 
 
 @app.command()
@@ -36,7 +33,9 @@ def inspect(
     captures: Annotated[list[str], typer.Argument(metavar="CAPTURE...")],
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object a line, a line a file.")] = False,
     plot: Annotated[str | None, typer.Option(metavar="FILE", help="Draw amplitude and availability.")] = None,
-    format: Annotated[str | None, typer.Option(help="The reader; by default it is recognised.")] = None,
+    format: Annotated[
+        str | None, typer.Option(help="The reader, or yours as module:NAME; by default it is recognised.")
+    ] = None,
     chip: Annotated[str | None, typer.Option(help="The Nexmon chip, if its id is unknown.")] = None,
     variable: Annotated[str | None, typer.Option(help="For an array file: the variable with the CSI.")] = None,
     axes: Annotated[str | None, typer.Option(help="For an array: its axes, such as time,subcarrier.")] = None,
@@ -47,8 +46,10 @@ def inspect(
     """Show what captures hold: stations, rates, gaps and rejected records."""
     # Collecting garbage among numba's many new objects would take a third of the time.
     gc.disable()
+    from csiray import plugins
     from csiray.captures import Options, inspection
 
+    plugins.find_beside(format, [os.getcwd()])
     array: dict[str, Any] = {"variable": variable, "axes": axes and tuple(axes.split(",")), "rate_hz": rate_hz}
     array |= {"time": int(time) if time and time.isdecimal() else time, "time_unit": time_unit}
     options, failures = Options(format=format, chip=chip, **array), []
@@ -75,9 +76,15 @@ def simulate(
     seed: int = 0,
 ) -> None:
     """Write simulated captures and labels, in the formats of the real tools."""
+    from csiray import storage
     from csiray.simulate import simulate
 
+    receipt = storage.join(out, ".simulated")
+    if out and not (storage.info(out).is_file or storage.exists(receipt)):
+        for name in (name for name in storage.walk(out) if name.endswith((".csv", ".pcap"))):
+            raise InputError(f"{out}: holds {name}, and recordings there could be replaced. Choose an empty folder.")
     simulate(scene, out, seconds=seconds, seed=seed)
+    storage.write_bytes(receipt, b"")
 
 
 @app.command()
@@ -92,51 +99,15 @@ def init(
     path = out or storage.join(folder, "csiray.yaml")
     if storage.exists(path):
         raise InputError(f"{path}: is there already. Delete it, or name another file with --out.")
-    text, unsettled = draft_config(folder)
+    text, unsettled = draft_config(folder, beside=storage.parent(path) == storage.absolute(folder))
     print(text, end="")
     storage.write_bytes(path, text.encode())
-    step = f"One thing to settle first: {unsettled}" if unsettled else f"Next: csiray run {path} --out runs/first"
+    step = (
+        f"One thing to settle first: {unsettled}"
+        if unsettled
+        else f"Next: csiray run {shlex.quote(path)} --out runs/first"
+    )
     print(f"Saved as {path}. {step}", file=sys.stderr)
-
-
-@app.command()
-def run(
-    config: ConfigName,
-    out: RunFolder = "",
-    overrides: Overrides = None,
-    address: Address = None,
-    dry_run: DryRun = False,
-) -> None:
-    """Every stage, from captures to best/ and report.html."""
-    if resolved := _resolve(config, overrides, out, dry_run):
-        from csiray import pipeline
-
-        print(pipeline.run(resolved, out, address=address).report)
-
-
-@app.command()
-def adapt(
-    bundle: BundleFolder, config: ConfigName, out: RunFolder, overrides: Overrides = None, address: Address = None
-) -> None:
-    """Fine-tune and recalibrate a bundle on the config's data, and report before and after."""
-    from csiray import pipeline
-
-    print(pipeline.run(config, out, overrides or (), address, adapt=bundle).report)
-
-
-def _resolve(config: str, overrides: list[str] | None, out: str, dry_run: bool) -> "Config | None":
-    """The config to run, checked before the slow imports; or None, once a dry run has listed its work."""
-    from csiray.config import load_config
-
-    resolved = load_config(config, overrides or ())
-    if dry_run:
-        from csiray.runs.plan import describe_work
-
-        print("\n".join(describe_work(resolved)))
-        return None
-    if not out:
-        raise InputError("Name the run's folder with --out RUN.")
-    return resolved
 
 
 def _add_stage(stage: str, description: str) -> None:
@@ -148,17 +119,41 @@ def _add_stage(stage: str, description: str) -> None:
         address: Address = None,
         dry_run: DryRun = False,
     ) -> None:
-        if resolved := _resolve(config, overrides, out, dry_run):
-            from csiray.pipeline import open_pipeline
+        from csiray.config import load_config
 
-            with open_pipeline(resolved, out, address=address) as pipeline:
-                getattr(pipeline, stage)()
+        # Mistakes are reported before the slow imports.
+        resolved = load_config(config, overrides or ())
+        if dry_run:
+            from csiray.runs.plan import describe_work
+
+            print("\n".join(describe_work(resolved)))
+            return
+        if not out:
+            raise InputError("Name the run's folder with --out RUN.")
+        from csiray import pipeline
+
+        if stage == "run":
+            print(pipeline.run(resolved, out, address=address).report)
+        else:
+            with pipeline.open_pipeline(resolved, out, address=address) as stages:
+                getattr(stages, stage)()
 
 
+_add_stage("run", "Every stage, from captures to best/ and report.html.")
 _add_stage("prepare", "Make the dataset, and show its splits and how its sources overlap.")
 _add_stage("sweep", "Run up to the search for each method's parameters.")
 _add_stage("train", "Run up to training the winners for every seed.")
 _add_stage("evaluate", "Run up to scoring every subset of the stations.")
+
+
+@app.command()
+def adapt(
+    bundle: BundleFolder, config: ConfigName, out: RunFolder, overrides: Overrides = None, address: Address = None
+) -> None:
+    """Fine-tune and recalibrate a bundle on the config's data, and report before and after."""
+    from csiray import pipeline
+
+    print(pipeline.run(config, out, overrides or (), address, adapt=bundle).report)
 
 
 @app.command()
@@ -189,7 +184,7 @@ def predict(
     """Predict from captures, with whichever stations they have."""
     from csiray.bundle import load, tables
 
-    tables.check_suffix(out)
+    tables.check_replaceable(out)
     named = [
         tuple(capture.split("=", 1)) if "=" in capture.split("/")[0] and not os.path.exists(capture) else capture
         for capture in captures

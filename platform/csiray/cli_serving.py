@@ -9,6 +9,8 @@ import typer
 
 commands = typer.Typer()
 
+Address = Annotated[str | None, typer.Option(help="A Ray cluster. By default RAY_ADDRESS, or else an embedded Ray.")]
+BundleFolder = Annotated[str, typer.Argument(metavar="BUNDLE", help="A bundle or a finished run, by path or URI.")]
 Port = Annotated[int, typer.Option(help="0 takes a free one.")]
 
 
@@ -22,7 +24,7 @@ def serve(
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Such as replicas.max=8.")
     ] = None,
-    address: Annotated[str | None, typer.Option(help="A Ray cluster. By default RAY_ADDRESS, or embedded.")] = None,
+    address: Address = None,
 ) -> None:
     """Answer over HTTP and WebSocket on Ray Serve, and roll out a bundle when it changes."""
     from csiray.serving.server import name_models, serving
@@ -81,7 +83,7 @@ def live(
 
 @commands.command()
 def export(
-    bundle: Annotated[str, typer.Argument(metavar="BUNDLE", help="A bundle or a finished run, by path or URI.")],
+    bundle: BundleFolder,
     out: Annotated[str, typer.Option(metavar="FILE", help="The .onnx file.")],
     int8: Annotated[bool, typer.Option("--int8", help="Quantise, calibrating on the run's training split.")] = False,
     run: Annotated[str | None, typer.Option(help="The run that made the bundle, if it was moved out of it.")] = None,

@@ -36,6 +36,14 @@ def join(path: PathLike, *parts: str) -> str:
     return "/".join([base.rstrip("/"), *parts]) + mark + query
 
 
+def parent(path: PathLike) -> str:
+    """The folder that holds `path`."""
+    if not is_uri(path):
+        return os.path.dirname(absolute(path))
+    base, mark, query = os.fspath(path).partition("?")
+    return base.rpartition("/")[0] + mark + query
+
+
 def relative(path: PathLike, folder: PathLike) -> str:
     """The part of `path` below `folder`."""
     return resolve(path)[1].removeprefix(resolve(folder)[1]).lstrip("/")

@@ -48,6 +48,7 @@ def test_a_shared_ancestor_does_not_undo_an_earlier_parent():
         ("label_ratios=[10]", "less than or equal to 1"),
         ("space.train.learning_rate={low: 1, high: 0.1}", "low <= high"),
         ("space.data.clock=[host]", "cannot search `data`"),
+        ("data.stations={'door, left': a}", "has a comma"),
         ("sweep", "KEY=VALUE"),
     ],
 )
@@ -99,3 +100,10 @@ def test_an_override_replaces_a_parameter_however_it_was_spelled():
     config = load_config(values, ["params.train.epochs=7", "data.captures={run}/x.csv"])
     assert config.params == {"train.epochs": 7, "head.trees": 5}
     assert config.data.captures == "{run}/x.csv"
+
+
+def test_the_root_is_by_default_the_folder_of_the_config_that_has_the_data(tmp_path):
+    (tmp_path / "lab").mkdir()
+    write(tmp_path, MINIMAL.replace("  root: here\n", ""), "lab/config.yaml")
+    assert load_config(write(tmp_path, "extends: lab/config.yaml")).data.root == str(tmp_path / "lab")
+    assert load_config(write(tmp_path, "extends: office")).data.root is None

@@ -1,5 +1,8 @@
 import math
 
+import pytest
+
+from csiray.errors import InputError
 from csiray.report import write_report
 from csiray.report.blocks import Column, Number, Table
 from csiray.report.exports import write_exports
@@ -40,6 +43,26 @@ def test_latex_has_groups_spreads_and_bold(tmp_path):
     ]
 
 
+def test_markdown_has_spreads_and_bold(tmp_path):
+    write_exports([TABLE], str(tmp_path / "page.html"), simulated=True)
+    assert (tmp_path / "tables" / "small.md").read_text().splitlines() == [
+        "Title. 100% of it. This run's data is simulated.",
+        "",
+        "| @name | Score: 1 | Score: 2 |",
+        "| :-- | --: | --: |",
+        "| -x | **12.3%** \N{PLUS-MINUS SIGN} 1.0% | -2 |",
+        "| a\\_b | \N{EN DASH} | 3 |",
+    ]
+
+
+def test_a_papers_own_table_is_not_replaced(tmp_path):
+    (tmp_path / "tables").mkdir()
+    (tmp_path / "tables/small.tex").write_text("the user's")
+    with pytest.raises(InputError, match=r"small\.tex: no report wrote it"):
+        write_exports([TABLE], str(tmp_path / "page.html"), simulated=False)
+    assert [path.read_text() for path in tmp_path.rglob("*.*")] == ["the user's"]
+
+
 def test_only_its_own_stale_files_are_removed(tmp_path):
     page = str(tmp_path / "page.html")
     write_exports([TABLE], page, simulated=False)
@@ -68,7 +91,7 @@ def test_every_figure_and_table_on_the_page_is_exported(office_run, report_of):
     }
     assert {path.stem for path in (report.folder / "figures").iterdir()} == figures
     assert all(path.read_bytes().startswith(b"%PDF") for path in (report.folder / "figures").iterdir())
-    for suffix in ("csv", "tex"):
+    for suffix in ("csv", "tex", "md"):
         exported = {path.stem for path in (report.folder / "tables").glob(f"*.{suffix}")}
         assert exported == {name for kind, name in shown if kind == "table"} | {"all-scores"}
 

@@ -1,6 +1,7 @@
 """Predictions as a table, and as a file of the kind that its name asks for."""
 
 import base64
+import io
 import json
 from typing import Any
 
@@ -42,6 +43,14 @@ def check_suffix(path: str) -> str:
     return suffix
 
 
+def check_replaceable(path: str) -> None:
+    """With the output's name forgotten, `--out *.csv` names a capture."""
+    if check_suffix(path) == ".csv" and storage.info(path).size:
+        with storage.open_input(path) as file:
+            if not file.read(64).lstrip(b'\xef\xbb\xbf"').startswith(_OWN_COLUMNS[0].encode()):
+                raise InputError(f"{path}: holds something other than predictions. Delete it, or choose another --out.")
+
+
 def write_predictions(path: str, table: pa.Table) -> None:
     suffix = check_suffix(path)
     if suffix == ".parquet":
@@ -49,10 +58,13 @@ def write_predictions(path: str, table: pa.Table) -> None:
     elif suffix == ".jsonl":
         storage.write_bytes(path, "".join(json.dumps(row) + "\n" for row in as_text(table).to_pylist()).encode())
     else:
-        table = as_text(table)
-        columns = [_inert(column) if pa.types.is_string(column.type) else column for column in table.columns]
-        with storage.open_output(path) as file:
-            csv.write_csv(pa.table(columns, names=_inert(pa.array(table.column_names)).to_pylist()), file)
+        storage.write_bytes(path, csv_bytes(as_text(table)))
+
+
+def csv_bytes(table: pa.Table) -> bytes:
+    columns = [_inert(column) if pa.types.is_string(column.type) else column for column in table.columns]
+    csv.write_csv(pa.table(columns, names=_inert(pa.array(table.column_names)).to_pylist()), written := io.BytesIO())
+    return written.getvalue()
 
 
 def as_text(table: pa.Table) -> pa.Table:

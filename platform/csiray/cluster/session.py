@@ -12,6 +12,7 @@ from unittest import mock
 import psutil
 
 from csiray.errors import InputError
+from csiray.plugins import carried_modules
 
 _EMBEDDED = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Binds to loopback, on Linux too.
@@ -49,6 +50,8 @@ def ray_session(address: str | None = None, environment: Mapping[str, str] = {})
             yield False
             return
         options: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
+        if modules := carried_modules():
+            options["runtime_env"] = {"py_modules": modules}
         if embedded:
             stack.enter_context(_embedded(options))
         else:

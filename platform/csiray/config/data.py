@@ -1,6 +1,7 @@
 """`data`: which files make the dataset, and how they are windowed and split."""
 
 import os
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, field_validator, model_validator
@@ -9,10 +10,21 @@ from csiray import storage
 from csiray.config.clips import ClipConfig
 from csiray.config.labels import Column, LabelsConfig
 from csiray.config.section import Section
+from csiray.errors import InputError
 
 Clock = Literal["host", "device", "first_frame"]
 Protocol = Literal["strict", "paper"]
 WindowFeature = Literal["amplitude", "deviation", "phase", "delay", "rssi"]
+
+
+def check_station_names(names: Iterable[str]) -> None:
+    """Results and predictions list stations with commas between them."""
+    for name in names:
+        if "," in name:
+            raise InputError(
+                f"The station {name!r} has a comma in its name. "
+                f"Name every station in data.stations, as in {{door: {name!r}}}, or rename its files."
+            )
 
 
 class SimulateConfig(Section):
@@ -73,7 +85,7 @@ class SplitConfig(Section):
 
 class DataConfig(Section):
     root: str | None = None
-    """The folder or URI that holds captures and labels."""
+    """The folder or URI that holds captures and labels; by default the config's own folder."""
     simulate: SimulateConfig | None = None
     """Without a `root`, simulate the captures into the run folder."""
     captures: str
@@ -106,6 +118,7 @@ class DataConfig(Section):
 
     @model_validator(mode="after")
     def _check_sources(self) -> Self:
+        check_station_names(self.stations or ())
         if self.root is None and self.simulate is None:
             raise ValueError("set `root` to the folder that holds the captures")
         if self.labels is None and self.clip is None:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import yaml
 
-from csiray import storage
+from csiray import plugins, storage
 from csiray.config.dotted import flatten, merge, nest
 from csiray.config.run import Config
 from csiray.errors import InputError, suggest
@@ -48,15 +48,15 @@ def shipped_configs() -> dict[str, Path]:
 
 
 def load_config(config: ConfigLike, overrides: Sequence[str] = ()) -> Config:
-    """A config from a path, a shipped name or a mapping."""
+    """A config from a path, a shipped name or a mapping. A `module:NAME` in it may be a file beside it."""
     if isinstance(config, Config):
-        source, values = "config", config.plain()
+        source, layers = "config", {"": config.plain()}
     elif isinstance(config, Mapping):
-        source, values = "config", merge(*_layers(config, "", ()).values())
+        source, layers = "config", _layers(config, "", ())
     else:
-        source, values = os.fspath(config), merge(*_read(os.fspath(config), "", ()).values())
-    for override in overrides:
-        values = merge(values, parse_override(override))
+        source, layers = os.fspath(config), _read(os.fspath(config), "", ())
+    values = merge(*layers.values(), *map(parse_override, overrides))
+    plugins.find_beside(values, [*(storage.parent(path) for path in layers if path), os.getcwd()])
     return Config.parse(values, source)
 
 
@@ -77,7 +77,11 @@ def _read(name: str, beside: str, children: tuple[str, ...]) -> dict[str, dict[s
     values = _parse_yaml(storage.read_bytes(path), path)
     if not isinstance(values, dict):
         raise InputError(f"{path}: a config is a YAML mapping with a `data` section.")
-    return _layers(values, path, (*children, path))
+    layers = _layers(values, path, (*children, path))
+    data = merge(*layers.values()).get("data")
+    if isinstance(data, Mapping) and not {"root", "simulate"} & set(map(str.lower, data)):
+        layers[path] = merge(layers[path], {"data": {"root": storage.parent(path)}})
+    return layers
 
 
 def _layers(given: Mapping[str, Any], path: str, children: tuple[str, ...]) -> dict[str, dict[str, Any]]:

@@ -16,6 +16,7 @@ from csiray.config.labels import LabelsConfig
 from csiray.datasets.labels.numbers import read_numbers, table_mark
 from csiray.datasets.labels.pictures import PICTURE_SUFFIXES
 from csiray.datasets.labels.table import read_table
+from csiray.datasets.labels.wall_clock import fit_wall_clock
 from csiray.datasets.patterns import common_pattern, pattern_for_each, usual_names
 from csiray.datasets.planning import plan_dataset
 from csiray.datasets.recordings import compile_pattern, find_recordings, is_hidden, natural_order
@@ -29,8 +30,11 @@ _FRAMES_PER_WINDOW = 10
 _CLIP_STEPS = 128
 
 
-def draft_config(folder: storage.PathLike) -> tuple[str, str | None]:
-    """The YAML of a config, and what is still to be settled if it does not work as it is."""
+def draft_config(folder: storage.PathLike, *, beside: bool = False) -> tuple[str, str | None]:
+    """The YAML of a config, and what is still to be settled if it does not work as it is.
+
+    A config that is saved `beside` the captures names no root, so a copy of the folder reads its own files.
+    """
     root = storage.absolute(folder)
     names = sorted((name for name in storage.walk(root) if not is_hidden(name)), key=natural_order)
     pictures = {posixpath.dirname(name) for name in names if name.lower().endswith(PICTURE_SUFFIXES)}
@@ -53,11 +57,18 @@ def draft_config(folder: storage.PathLike) -> tuple[str, str | None]:
     if "{label}" in pattern:
         data |= _clip_settings(root, captures, indexes)
     else:
-        path = pattern_for_each(candidates, fields) or "labels.csv"
-        data["labels"] = {"path": path} | (_columns(root, path.format_map(fields[0])) if candidates else {})
+        # A table that cannot be read is still named, so that the user learns why.
+        path = pattern_for_each(candidates or tables, fields) or "labels.csv"
+        data["labels"] = {"path": path}
+        with suppress(InputError):
+            data["labels"] |= _columns(root, path.format_map(fields[0]))
+            data["labels"] |= _label_clock(DataConfig.parse(data, "data"), indexes)
         data |= _window_settings([indexes[name] for name in captures if name in indexes], fields)
-    header = "# Drafted by `csiray init`. docs/config.md describes every setting.\n"
-    return header + yaml.safe_dump({"data": data}, sort_keys=False, allow_unicode=True), _what_is_left(data)
+    notes, unsettled = _try_out(data)
+    header = ["Drafted by `csiray init`. docs/config.md describes every setting.", *notes]
+    saved = {name: value for name, value in data.items() if name != "root" or not beside}
+    text = yaml.safe_dump({"data": saved}, sort_keys=False, allow_unicode=True)
+    return "".join(f"# {' '.join(line.split())}\n" for line in header) + text, unsettled
 
 
 def _is_table(root: str, name: str) -> bool:
@@ -114,6 +125,16 @@ def _columns(root: str, name: str) -> dict[str, Any]:
     return {"time": 0, "targets": {f"column{position}": position for position in moving}}
 
 
+def _label_clock(data: DataConfig, indexes: dict[str, CaptureIndex]) -> dict[str, str]:
+    recording = find_recordings(data)[0]
+    paths = {capture.path for capture in recording.captures}
+    own = [index for index in indexes.values() if index.path in paths and "host" in index.clocks]
+    spans = [link.span_ns["host"] for index in own for link in index.links.values()]
+    if not (spans and data.labels and recording.labels_path):
+        return {}
+    return fit_wall_clock(recording.labels_path, data.labels, (int(np.min(spans)), int(np.max(spans))))
+
+
 def _window_settings(indexes: list[CaptureIndex], fields: list[dict[str, str]]) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     busiest = [max(index.links.values(), key=lambda link: link.frames) for index in indexes]
@@ -142,10 +163,12 @@ def _clip_settings(root: str, captures: list[str], indexes: dict[str, CaptureInd
     return settings | {"clip": {"length": length, "average": 2 ** max(halvings - 2, 0), "dwt_levels": min(halvings, 2)}}
 
 
-def _what_is_left(settings: dict[str, Any]) -> str | None:
+def _try_out(settings: dict[str, Any]) -> tuple[list[str], str | None]:
+    """How the settings read the files, or else why they cannot."""
     try:
         data = DataConfig.parse(settings, "data")
-        plan_dataset(data, "strict", find_recordings(data), lambda tasks: [task() for task in tasks])
+        plan = plan_dataset(data, "strict", find_recordings(data), lambda tasks: [task() for task in tasks])
     except InputError as error:
-        return str(error)
-    return None
+        return [], str(error)
+    targets = ", ".join(plan.target.names) or plan.target.kind
+    return [f"Stations: {', '.join(plan.inputs.stations)}", f"To predict: {targets}", *plan.notes], None

@@ -12,12 +12,14 @@ from csiray.datasets.recordings import Recording, fingerprint
 from csiray.datasets.splits import SPLITS
 from csiray.datasets.store import Dataset, Manifest, Plan
 from csiray.datasets.window_plan import Run, plan_windows
+from csiray.plugins import source_digests
 
 
 def dataset_key(data: DataConfig, protocol: Protocol, recordings: list[Recording]) -> str:
     """It changes with the settings and with any file that they name, but not when the folder moves."""
     settings = data.plain() | {"root": None}
-    return storage.key_of(csiray.__version__, settings, protocol, fingerprint(data, recordings))
+    code = source_digests(data.format, data.clip and data.clip.loader)
+    return storage.key_of(csiray.__version__, settings, protocol, fingerprint(data, recordings), *code)
 
 
 def plan_dataset(data: DataConfig, protocol: Protocol, recordings: list[Recording], run: Run) -> Plan:

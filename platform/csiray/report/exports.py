@@ -1,7 +1,6 @@
-"""Tables as CSV and LaTeX and figures as PDF, beside the page."""
+"""Tables as CSV, LaTeX and Markdown and figures as PDF, beside the page."""
 
 import math
-import os
 import re
 from collections.abc import Iterable
 from itertools import accumulate
@@ -9,12 +8,16 @@ from itertools import accumulate
 import pyarrow as pa
 
 from csiray import storage
-from csiray.bundle.tables import write_predictions
-from csiray.report.blocks import Block, Chart, Entry, Number, Table
+from csiray.bundle.tables import csv_bytes
+from csiray.errors import InputError
+from csiray.report.blocks import Block, Chart, Column, Entry, Number, Table
 from csiray.report.drawing import pdf_bytes
 
 _LEDGER = ".report-files"
-_OUR_FILE = re.compile(r"tables/[a-z0-9-]+\.(csv|tex)|figures/[a-z0-9-]+\.pdf")
+_OUR_FILE = re.compile(r"tables/[a-z0-9-]+\.(csv|tex|md)|figures/[a-z0-9-]+\.pdf")
+_MARKDOWN = str.maketrans(
+    {character: f"\\{character}" for character in "\\`*_[]<>|&~$"} | {chr(code): " " for code in range(32)}
+)
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     # After a line break, LaTeX would take a bare [ or * as the break's argument.
@@ -34,35 +37,40 @@ _LATEX = str.maketrans(
 
 
 def write_exports(blocks: Iterable[Block], page: str, *, simulated: bool) -> None:
-    """A ledger lists what was written, so that the next report removes its own stale files and nobody else's."""
-    folder, written = _folder_of(page), []
+    """A ledger lists what is written, so that a report replaces and removes its own files and nobody else's."""
+    folder, files = storage.parent(page), {}
     for block in blocks:
         if isinstance(block, Table):
-            written += [f"tables/{block.name}.csv", f"tables/{block.name}.tex"]
-            write_predictions(storage.join(folder, written[-2]), _arrow(block, simulated))
-            storage.write_bytes(storage.join(folder, written[-1]), _latex(block, simulated).encode())
+            files[f"tables/{block.name}.csv"] = csv_bytes(_arrow(block, simulated))
+            files[f"tables/{block.name}.tex"] = _latex(block, simulated).encode()
+            files[f"tables/{block.name}.md"] = _markdown(block, simulated).encode()
         elif isinstance(block, Chart):
-            written.append(f"figures/{block.name}.pdf")
-            storage.write_bytes(storage.join(folder, written[-1]), pdf_bytes(block.figure))
+            files[f"figures/{block.name}.pdf"] = pdf_bytes(block.figure)
     ledger = storage.join(folder, _LEDGER)
     earlier = storage.read_bytes(ledger).decode(errors="replace").splitlines() if storage.exists(ledger) else []
-    for name in set(earlier) - set(written):
-        if _OUR_FILE.fullmatch(name):
+    for name in files:
+        if name not in earlier and storage.exists(path := storage.join(folder, name)):
+            raise InputError(f"{path}: no report wrote it, and this one would. Move it, or choose another --out.")
+    for name in earlier:
+        if name not in files and _OUR_FILE.fullmatch(name):
             storage.remove(storage.join(folder, name))
-    storage.write_bytes(ledger, "\n".join(written).encode())
+    storage.write_bytes(ledger, "\n".join(files).encode())
+    for name, content in files.items():
+        storage.write_bytes(storage.join(folder, name), content)
 
 
-def _folder_of(page: str) -> str:
-    if not storage.is_uri(page):
-        return os.path.dirname(storage.absolute(page))
-    base, mark, query = page.partition("?")
-    return base.rpartition("/")[0] + mark + query
+def _caption(table: Table, simulated: bool) -> str:
+    return f"{table.title}. {table.caption}" + " This run's data is simulated." * simulated
+
+
+def _heading(column: Column) -> str:
+    return f"{column.group}: {column.title}" if column.group else column.title
 
 
 def _arrow(table: Table, simulated: bool) -> pa.Table:
     columns: list[tuple[str, pa.Array]] = []
     for column in table.columns:
-        title = f"{column.group}: {column.title}" if column.group else column.title
+        title = _heading(column)
         numbers = [entry for entry in column.entries if isinstance(entry, Number)]
         if not column.numeric:
             columns.append((title, pa.array(map(str, column.entries), pa.string())))
@@ -79,13 +87,30 @@ def _floats(values: Iterable[float]) -> pa.Array:
     return pa.array([None if math.isnan(value) else float(value) for value in values], pa.float64())
 
 
+def _markdown(table: Table, simulated: bool) -> str:
+    rows = [
+        [_heading(column).translate(_MARKDOWN) for column in table.columns],
+        ["--:" if column.numeric else ":--" for column in table.columns],
+        *(map(_markdown_entry, row) for row in table.rows),
+    ]
+    lines = [f"| {' | '.join(row)} |" for row in rows]
+    return "\n".join([_caption(table, simulated).translate(_MARKDOWN), "", *lines, ""])
+
+
+def _markdown_entry(entry: Entry) -> str:
+    text = str(entry).translate(_MARKDOWN)
+    if not isinstance(entry, Number):
+        return text
+    text = f"**{text}**" if entry.best else text
+    return f"{text} \N{PLUS-MINUS SIGN} {entry.spread_text}" if entry.spread_text else text
+
+
 def _latex(table: Table, simulated: bool) -> str:
-    caption = f"{table.title}. {table.caption}" + " This run's data is simulated." * simulated
     lines = [
         r"% Needs \usepackage{booktabs}.",
         r"\begin{table}",
         r"\centering",
-        rf"\caption{{{caption.translate(_LATEX)}}}",
+        rf"\caption{{{_caption(table, simulated).translate(_LATEX)}}}",
         rf"\label{{tab:{table.name}}}",
         rf"\begin{{tabular}}{{{''.join('r' if column.numeric else 'l' for column in table.columns)}}}",
         r"\toprule",

@@ -22,7 +22,7 @@ from csiray.methods.pretraining import OBJECTIVES
 from csiray.methods.table import find_method
 from csiray.models.base import Model
 from csiray.models.scaler import Scaler
-from csiray.plugins import lookup
+from csiray.plugins import lookup, source_digests
 from csiray.training.loop import History, Worker, derive_seed, fit, seeded
 
 _LABEL_BLOCKS = 50
@@ -130,7 +130,8 @@ class Pretraining(Job):
     @cached_property
     def folder(self) -> str:
         settings = [section.plain() for section in (self.params.network, self.params.pretrain, self.params.clip)]
-        key = storage.key_of(csiray.__version__, self.dataset, self.objective, settings, self.seed, self.fold)
+        code = source_digests(self.objective, self.params.network.encoder)
+        key = storage.key_of(csiray.__version__, self.dataset, self.objective, settings, self.seed, self.fold, *code)
         return storage.join(self.run, "work", "encoders", key)
 
     @property
@@ -168,8 +169,9 @@ class Fit(Job):
     @property
     def key(self) -> str:
         labels = (self.label_ratio, self.label_sampling if self.label_ratio < 1 else None)
+        code = source_digests(self.method, self.params.network.encoder)
         return storage.key_of(
-            csiray.__version__, self.dataset, self.method, self.params.plain(), self.seed, self.fold, labels
+            csiray.__version__, self.dataset, self.method, self.params.plain(), self.seed, self.fold, labels, *code
         )
 
     @property

@@ -18,6 +18,7 @@ from csiray.config.params import Params
 from csiray.config.run import Range, SweepConfig
 from csiray.errors import InputError
 from csiray.evaluation.probe import Probe
+from csiray.plugins import source_digests
 from csiray.runs.fits import Fit
 from csiray.runs.variants import Search
 from csiray.training.loop import History, Worker
@@ -43,7 +44,8 @@ class Study:
     @property
     def folder(self) -> str:
         space = {name: span.plain() if isinstance(span, Range) else span for name, span in self.search.space.items()}
-        return storage.join(self.fit.run, "work", "studies", storage.key_of(self.fit.key, space, self.sweep.prune))
+        key = storage.key_of(self.fit.key, space, self.sweep.prune, *source_digests(self.search.space))
+        return storage.join(self.fit.run, "work", "studies", key)
 
     def records(self) -> list[dict[str, Any]]:
         """The trials that ended, in the order of their numbers."""

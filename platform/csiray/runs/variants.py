@@ -1,20 +1,21 @@
 """From a config to its variants: each method at each grid point, with its starting values and search space."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from csiray.config.data import DataConfig
+from csiray.config.data import DataConfig, check_station_names
 from csiray.config.dotted import flatten, merge, nest
 from csiray.config.params import Params
 from csiray.config.run import Config, MethodConfig, Range
 from csiray.datasets.store import Manifest
 from csiray.errors import InputError
-from csiray.methods.method import Problem, Space
+from csiray.methods.method import Method, Problem, Space
 from csiray.methods.table import find_method
 from csiray.training.loop import seeded
 
 _DEFAULT_METHODS = {"windows": ["constant", "fusion"], "clips": ["constant", "wicsnet"]}
+_ENCODER = "network.encoder"
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,10 @@ class Search:
 
 
 def list_variants(config: Config) -> list[Variant]:
-    samples = "clips" if config.data.clip else "windows"
-    entries = config.methods or [MethodConfig(name=name) for name in _DEFAULT_METHODS[samples]]
+    samples, entries = "clips" if config.data.clip else "windows", _entries(config)
     methods = [find_method(entry.name) for entry in entries]
+    for entry in (entry for entry, method in zip(entries, methods, strict=True) if not isinstance(method, Method)):
+        raise InputError(f"methods: {entry.name} is not a Method. An encoder goes in params.network.encoder.")
     others = next((method.window_features for method in methods if method.window_features), ("amplitude",))
     clip_features = ("amplitude",) if config.protocol == "paper" else ("change", "motion")
     variants = []
@@ -74,8 +76,14 @@ def list_variants(config: Config) -> list[Variant]:
     return variants
 
 
+def _entries(config: Config) -> list[MethodConfig]:
+    names = _DEFAULT_METHODS["clips" if config.data.clip else "windows"]
+    return config.methods or [MethodConfig(name=name) for name in names]
+
+
 def plan_search(config: Config, variant: Variant, dataset: Manifest) -> Search:
     """Lay the settings over each other: csiray's, the paper's, the config's, the method's, the grid point's."""
+    check_station_names(dataset.inputs.stations)
     method, entry, paper = find_method(variant.method), variant.entry, config.protocol == "paper"
     recipe = dict(method.paper_recipe(dataset.target)) if paper else {}
     tuned = dict(method.paper_tuned(dataset.target))
@@ -85,6 +93,13 @@ def plan_search(config: Config, variant: Variant, dataset: Manifest) -> Search:
     problem = Problem(dataset.inputs, dataset.target, Params.parse(nest(start), variant.name))
     with seeded(0):
         method.build(problem)  # A setting that cannot work stops the run now, and not every trial later.
+    for given, takers in ((config, _entries(config)), (entry, [entry])):
+        named = _ENCODER in given.params | given.grid | given.space
+        if named and not any(_builds_encoder(find_method(taker.name), problem) for taker in takers):
+            raise InputError(
+                f"{_ENCODER} has no effect on {' or '.join(taker.name for taker in takers)}. "
+                "Choose a method that encodes each station's windows, such as crossl_sma."
+            )
 
     fixed = recipe.keys() | entry.params.keys()
     space = {name: config.space.get(name, span) for name, span in method.space(problem).items() if name not in fixed}
@@ -93,6 +108,17 @@ def plan_search(config: Config, variant: Variant, dataset: Manifest) -> Search:
     if config.sweep.trials > 1:
         trials = [_within(space, ours | tuned), _within(space, ours)]
     return Search(start, space, [trial for at, trial in enumerate(trials) if trial not in trials[:at]])
+
+
+def _builds_encoder(method: Method, problem: Problem) -> bool:
+    """One that does cannot be built with an encoder that does not exist."""
+    params = Params.parse(merge(problem.params.plain(), nest({_ENCODER: ""})), "params")
+    try:
+        with seeded(0):
+            method.build(replace(problem, params=params))
+    except InputError:
+        return True
+    return False
 
 
 def _within(space: Space, values: dict[str, Any]) -> dict[str, Any]:
