@@ -60,7 +60,14 @@ def test_every_value_equals_csiread(captures, name, peer, settings):
     theirs = peer(str(captures / name), if_report=False, **settings)
     theirs.read()
     ours = read(captures / name).csi
-    np.testing.assert_array_equal(ours, np.moveaxis(theirs.csi, 1, -1).reshape(ours.shape))
+    # csiread takes Atheros's antennas in the wrong order, as the next test shows.
+    values = theirs.csi.reshape(-1, 56, 2, 3).swapaxes(2, 3) if peer is csiread.Atheros else theirs.csi
+    np.testing.assert_array_equal(ours, np.moveaxis(values, 1, -1).reshape(ours.shape))
+
+
+def test_the_streams_of_one_atheros_receiver_share_its_gain(captures):
+    power_db = np.log10((np.abs(read(captures / "atheros/ath_csi_1.dat").csi) ** 2).mean(axis=2))
+    np.testing.assert_array_equal(np.corrcoef(power_db.T) > 0.9, np.kron(np.eye(3), np.ones((2, 2))))
 
 
 @pytest.mark.parametrize(("name", "chip"), [("bcm4358_80_2x2.pcap", "4358"), ("bcm4366c0_80.pcap", "4366c0")])

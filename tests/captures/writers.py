@@ -105,12 +105,12 @@ def intel_frame_record(mac=MAC, frame_control=0x08):
     return struct.pack(">H", len(body)) + body
 
 
-def atheros_record(csi, time_us=1000, mac=MAC, order="<"):
+def atheros_record(csi, time_us=1000, mac=MAC, order="<", rssi=50):
     """`csi` is (rx, tx, tones)."""
     receivers, transmitters, tones = csi.shape
-    fields = [(part, 10) for value in csi.transpose(2, 0, 1).reshape(-1) for part in (value.imag, value.real)]
+    fields = [(part, 10) for value in csi.T.reshape(-1) for part in (value.imag, value.real)]
     payload, frame = _bit_stream(fields, csi.size * 20 // 8), wifi_frame(mac)
-    radio = (0, 0, 0x8F, tones > 56, tones, receivers, transmitters, 50, 48, 47, 46)
+    radio = (0, 0, 0x8F, tones > 56, tones, receivers, transmitters, rssi % 256, 48, 47, 46)
     body = struct.pack(order + "QHH11BH", time_us, len(payload), 2437, *radio, len(frame)) + payload + frame
     return struct.pack(order + "H", len(body)) + body
 

@@ -25,7 +25,14 @@ def test_intel_chains_are_put_in_antenna_order_frame_by_frame():
     csi = noise(0, 3, 2, 30, peak=127)
     data = b"".join(intel_record(csi[list(order)], order=order) for order in [(0, 1, 2), (2, 0, 1), (1, 0, 2)])
     np.testing.assert_array_equal(all_frames(data).csi, [csi.reshape(6, 30)] * 3)
-    np.testing.assert_array_equal(read(intel_record(csi[:2], order=(2, 0, 1)))[0], csi[:2].reshape(4, 30))
+
+
+def test_two_intel_antennas_keep_their_places_whichever_is_stronger():
+    csi = noise(0, 3, 1, 30)
+    data = b"".join(intel_record(csi[list(order[:2])], order=order) for order in [(0, 2, 1), (2, 0, 1)])
+    np.testing.assert_array_equal(all_frames(data).csi, [csi[[0, 2], 0]] * 2)
+    lone = b"".join(intel_record(csi[:1], order=order) for order in [(0, 2, 1), (2, 0, 1)])
+    np.testing.assert_array_equal(all_frames(lone).csi, [csi[0]] * 2)
 
 
 def test_intel_antenna_counts_may_change():
@@ -56,6 +63,13 @@ def test_atheros_in_either_byte_order(order, shape):
     frames = all_frames(atheros_record(csi, 1234, order=order))
     np.testing.assert_array_equal(frames.csi[0], csi.reshape(-1, shape[2]))
     assert (frames.time_ns[0], frames.rssi[0]) == (1_234_000, -45)
+
+
+@pytest.mark.parametrize(("mark", "order"), [(b"\x00", "<"), (b"\xff", ">")])
+def test_an_atheros_byte_order_mark_is_no_damage_and_rssi_is_signed(mark, order):
+    capture = read(mark + b"".join(atheros_record(noise(0, 2, 2, 56), order=order, rssi=rssi) for rssi in (-2, -128)))
+    assert capture.rejected == {}
+    np.testing.assert_array_equal(capture.rssi, [-97, np.nan])
 
 
 @pytest.mark.parametrize(

@@ -111,6 +111,15 @@ def test_a_relative_time_column_must_be_named():
         read(data, time="when")
 
 
+@pytest.mark.parametrize("date", ["03/04/2025 11:54:34.540", "3/4/25 1:54 PM", "24.08.2025 11:54:34"])
+def test_a_date_that_ends_in_its_year_is_refused_by_name(date):
+    for data in (esp32_tool_row(BINS, host=date), radar_row(f'"{esp32_numbers(noise(0, 52))}"', stamp=date)):
+        with pytest.raises(InputError, match=f"dates like '{date}'"):
+            index_capture(data)
+        assert list(read(data, time="none").times_ns) == ["device"]
+    assert len(read(f"{date},started\n[{date}] ".encode() + esp32_tool_row(BINS))) == 1
+
+
 def test_a_signed_device_time_continues():
     data = b"".join(esp_csi_row(BINS, time) for time in (2**31 - 10, -(2**31), -(2**31) + 10))
     assert np.diff(read(data).time_ns).tolist() == [10_000, 10_000]
@@ -199,10 +208,11 @@ def test_bad_rows_are_counted_and_never_padded():
         (esp32_tool_row(([20] * 27 + [0] * 11 + [20] * 26) * 2, length=256), "amplitude or phase"),
         (esp_csi_row(noise(0, 70)), "rows of 140 values"),
         (wifi_6_row(np.arange(53) % 16 + 1j * (np.arange(53) * 4 - 100)), "12-bit"),
+        (wifi_6_row(noise(0, 26, peak=2000)), "CSI_FORCE_LLTF"),
         (esp_csi_row(BINS).replace(b",7,", b",7,1,2,3,4,5,6,7,8,9,", 1), "names the columns"),
         (esp_csi_row(BINS).replace(b"-61", b"(61)", 1), "spreadsheet"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_unknown_variants_are_refused_by_name(row, named):
     with pytest.raises(InputError, match=named):

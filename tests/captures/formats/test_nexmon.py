@@ -119,3 +119,8 @@ def test_an_unknown_chip_is_refused_until_named():
 def test_unknown_variants_are_refused_by_name(packet, named):
     with pytest.raises(InputError, match=named):
         read(pcap_header() + pcap_record(packet) * 3)
+
+
+def test_a_firmware_that_leaves_the_frame_control_empty_is_not_filtered():
+    data = pcap_header() + nexmon_record(noise(0, 64), chip="bcm4366c0", frame_control=0)
+    assert len(read(data, frame_types=["data"])) == 1

@@ -9,20 +9,25 @@ import numpy as np
 from csiray.captures import plans, values
 from csiray.captures.clocks import WRAP_32_BIT_US
 from csiray.captures.formats import esp32_rows as rows
-from csiray.captures.formats.esp32_columns import dialects, parse_header
+from csiray.captures.formats.esp32_columns import NO_HOST_TIME, dialects, parse_header
 from csiray.captures.formats.text import COMMA, CR, INVALID, LF
 from csiray.captures.options import NS_PER_UNIT, Options
 from csiray.captures.records import NO_MAC, NO_TIME, Reader, Scan, Shape, as_data, new_records, shapes_of
+from csiray.errors import InputError
 
 _LONGEST_LINE_BYTES = 1 << 16
 _MARKER = re.compile(rb'csi_data"? *[,;\t|]')
 _BOOT_MESSAGE = re.compile(rb"rst:0x[0-9a-f]+ \(|ESP-ROM:|ESP-IDF v?\d")
+_YEAR_LAST = re.compile(rb'(?:^|[,;\t|])[" ]*(\d\d?([./-])\d\d?\2\d{2,4},? \d\d?:[\d:.]+(?: [AP]M)?)[" ]*(?:[,;\t|]|$)')
+_LAST_ROWS_BYTES = 1 << 12
 
 # The orders that bins come in. A shape's key is (order, invalid first word, number of values).
 _FFT, _CENTRED, _HT40_ONLY, _PACKED_FFT, _PACKED_CENTRED, _WIFI_6, _WIFI_6_FFT = range(7)
 # Values in a row. Classic chips begin with the legacy training field, and further fields follow it.
 _CLASSIC_COUNTS = (128, 256, 376, 380, 384, 612)
 _PACKED_COUNT = 104
+# The C5 prints 26 pairs when it is forced to the legacy field, and does not say which subcarriers they are.
+_FORCED_LEGACY_COUNT = 52
 # WiFi 6 chips give one training field, twice with STBC. By the number of values: its bins and subcarriers.
 _WIFI_6_FIELDS = {
     106: (53, plans.LEGACY[20]),
@@ -42,6 +47,9 @@ _REFUSALS = {
         "Record raw CSI, or save the values as a table and read that."
     ),
     "packed_12_bit": "has ESP32-C5 rows of raw 12-bit words. Record HT or HE frames instead.",
+    "forced_legacy": (
+        "has ESP32-C5 rows of 26 unnamed subcarriers. Build the firmware with CSI_FORCE_LLTF set to 0, and record again."
+    ),
     "unsupported_length": (
         "has ESP32 rows of {} values, a length whose subcarrier order is not known. "
         "Save the values as a table and read that."
@@ -135,6 +143,7 @@ def _faults(table: np.ndarray, numbers: np.ndarray, wifi_6: np.ndarray) -> dict[
         "amplitude_or_phase_only": halved,
         "count_mismatch": (count != length) & ~(shortened & (count == 128)),
         "packed_12_bit": words,
+        "forced_legacy": wifi_6 & (count == _FORCED_LEGACY_COUNT),
         "unsupported_length": ~known,
     }
 
@@ -161,6 +170,17 @@ def _shape_keys(table: np.ndarray, numbers: np.ndarray, wifi_6: np.ndarray) -> n
     return order | invalid << 3 | count << 4
 
 
+def _check_dates(data: np.ndarray) -> None:
+    """For rows that gave no host time. Going on without it would silently put them on another clock."""
+    for line in data[-_LAST_ROWS_BYTES:].tobytes().splitlines():
+        if (b"]" in line or _MARKER.search(line.lower())) and (date := _YEAR_LAST.search(line)):
+            raise InputError(
+                f"has dates like {date[1].decode()!r}, in which day and month could be either way round. Use the "
+                "original file, or save them like 2025-08-24 11:54:34.540. To read it on the device's clock alone, "
+                f"set the `time` option (data.array.time in a config) to {NO_HOST_TIME!r}."
+            )
+
+
 def _scan(data: np.ndarray, final: bool, state: Any, options: Options) -> Scan:
     consumed = _whole_lines(data, final)
     table, numbers, counters, state = _parse(data[:consumed], state, options)
@@ -171,6 +191,8 @@ def _scan(data: np.ndarray, final: bool, state: Any, options: Options) -> Scan:
         "bad_field": int(counters[rows.BAD_FIELD]),
         "unknown_columns": int(counters[rows.UNKNOWN_COLUMNS]),
     }
+    if len(table) and options.time != NO_HOST_TIME and (table[:, rows.HOST_NS] == INVALID).all():
+        _check_dates(data[:consumed])
     wifi_6 = table[:, rows.WIFI_6] == 1
     good = np.ones(len(table), bool)
     for reason, faulty in _faults(table, numbers, wifi_6).items():

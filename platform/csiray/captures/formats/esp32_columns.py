@@ -8,6 +8,8 @@ import numpy as np
 from csiray.captures.formats import esp32_rows as rows
 from csiray.errors import InputError
 
+NO_HOST_TIME = "none"
+
 _RADIO = (
     "mac rssi rate sig_mode mcs bandwidth smoothing not_sounding aggregation stbc fec_coding sgi noise_floor "
     "ampdu_cnt channel secondary_channel local_timestamp ant sig_len rx_state"
@@ -31,6 +33,7 @@ _SYNONYMS = {
     "first_word_invalid": "first_word",
     "rx_format": "rx_state",
     "seq": "id",
+    "sequence": "id",
     "csi_data": "data",
     "csi": "data",
     "csi_len": "len",
@@ -73,7 +76,9 @@ def _dialect(names: tuple[str, ...], time: str | int | None) -> np.ndarray:
         dialect[field] = distance.get(name, 0)
     dialect[rows.MARKER], dialect[rows.LINE_START] = distance.get("type", 0), distance[names[0]]
     dialect[rows.IS_WIFI_6] = "fft_gain" in names and "secondary_channel" not in names
-    if time is None:
+    if time == NO_HOST_TIME:
+        times = []
+    elif time is None:
         times = [name for name in names if name not in _NEVER_HOST_TIME]
         times.sort(key=lambda name: not re.search("time|date", name))
     else:
@@ -88,7 +93,7 @@ def _dialect(names: tuple[str, ...], time: str | int | None) -> np.ndarray:
 @lru_cache(maxsize=64)
 def dialects(header: tuple[str, ...] | None, time: str | int | None) -> np.ndarray:
     """The dialects to try on each row, in order. `time` names the header's column of host times."""
-    stock = np.array([_dialect(names, None) for names in _STOCK])
+    stock = np.array([_dialect(names, time if time == NO_HOST_TIME else None) for names in _STOCK])
     # Without a header only the marker tells where a row begins. No line starts after its list.
     stock[:, rows.LINE_START] = 1
     return np.vstack([_dialect(header, time), stock]) if header else stock

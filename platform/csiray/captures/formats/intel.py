@@ -46,7 +46,8 @@ class _BitShape(Shape):
 def _shape(key: int) -> Shape:
     receivers, transmitters, wide, selection = key & 3, key >> 2 & 3, key >> 4 & 1, key >> 5
     order = [selection >> 2 * chain & 3 for chain in range(receivers)]
-    if sorted(order) != list(range(receivers)):
+    # The card sorts its chains by strength. A lone chain counts as one antenna, whichever was strongest.
+    if receivers == 1 or len(set(order) - {3}) < receivers:
         order = list(range(receivers))
     antennas = tuple((rx, tx) for rx in order for tx in range(transmitters))
     bin_of = packed_order(_SUBCARRIERS_40 if wide else _SUBCARRIERS_20)

@@ -122,7 +122,9 @@ def _describe(
         new_header = u16(data, payload + 2, False) != MAGIC
         if new_header:
             record["rssi"] = signed(u8(data, payload + 2), 8)
-            record["frame_type"] = frame_type(u8(data, payload + 3))
+            # The bcm4366c0's firmware leaves this byte at 0, which would read as a management frame.
+            if u8(data, payload + 3):
+                record["frame_type"] = frame_type(u8(data, payload + 3))
         # Some firmware sends this word big-endian, which leaves its first byte zero.
         antenna = (u8(data, payload + 12) or u8(data, payload + 13)) & 63
         width, chip = u16(data, payload + 14, False) >> 11 & 7, u16(data, payload + 16, False)
