@@ -9,8 +9,9 @@ from numba import njit
 
 compiled = njit(cache=True, nogil=True, error_model="numpy")
 # For small functions that only other compiled functions call. They allocate nothing, and without numba's
-# runtime they do not count references to their arrays at every call.
-inner = njit(forceinline=True, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
+# runtime they do not count references to their arrays at every call. Wrappers would only add to the first run's
+# compiling.
+inner = njit(forceinline=True, error_model="numpy", _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)  # type: ignore[call-overload]
 # For loops that take a compiled function as an argument: unless inlined, their callers cannot be cached.
 template = njit(inline="always")
 
@@ -31,15 +32,6 @@ def u16(data: np.ndarray, at: int, big: bool) -> int:
 def u32(data: np.ndarray, at: int, big: bool) -> int:
     first, second = u16(data, at, big), u16(data, at + 2, big)
     return first << 16 | second if big else second << 16 | first
-
-
-@inner
-def bits_at(data: np.ndarray, offset: int, bit: int) -> int:
-    """At least 17 bits of a stream that has its lowest bit first, and 20 from a multiple of 4.
-
-    The load starts a byte early, where a header is, so that it cannot pass the stream's end.
-    """
-    return u32(data, offset + (bit >> 3) - 1, False) >> 8 + (bit & 7)
 
 
 @inner

@@ -101,10 +101,8 @@ def read(path: Input, options: Options = DEFAULTS, *, name: str | None = None, *
 
 
 @lru_cache(maxsize=1024)
-def _every_value(shape: Shape) -> tuple[np.ndarray, np.ndarray]:
-    bins = np.arange(shape.bins)
-    picks = np.concatenate([shape.positions(antenna, bins) for antenna in sorted(shape.antennas)])
-    return picks, np.arange(len(picks))
+def _every_value(shape: Shape) -> np.ndarray:
+    return np.concatenate([shape.positions(antenna, np.arange(shape.bins)) for antenna in sorted(shape.antennas)])
 
 
 def _decode(scans: list[Scan]) -> tuple[tuple[Shape, ...], np.ndarray, np.ndarray, np.ndarray]:
@@ -121,6 +119,5 @@ def _decode(scans: list[Scan]) -> tuple[tuple[Shape, ...], np.ndarray, np.ndarra
     starts = np.append(0, np.cumsum(sizes[shape_index]))
     values = np.empty(starts[-1], np.complex64)
     for shape, payload, offsets, rows in parts:
-        picks, places = _every_value(shape)
-        shape.decode(payload, offsets, picks, values, starts[rows], places)
+        shape.decode(payload, offsets, _every_value(shape), values, starts[rows])
     return tuple(numbers), shape_index, values, starts

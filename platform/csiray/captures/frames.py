@@ -51,8 +51,9 @@ class FrameBuffer:
         records, width = scan.records, self._csi.shape[1]
         frame_of = np.cumsum(~records["joined"]) - 1
         parts = [
-            (scan.shapes[key], members, *mapping(scan.shapes[key], self._layout))
+            (scan.shapes[key], members, *run)
             for key, members in groups(records["shape"])
+            for run in mapping(scan.shapes[key], self._layout)
         ]
         supplied = np.zeros(len(wanted), np.int64)
         for _, members, picks, _ in parts:
@@ -63,11 +64,11 @@ class FrameBuffer:
 
         out = self._csi[self._count : self._count + len(numbers)]
         starts = (np.cumsum(taken) - 1) * width
-        for shape, members, picks, places in parts:
+        for shape, members, picks, place in parts:
             frames = frame_of[members]
             used = taken[frames]
             offsets = records["offset"][members][used]
-            shape.decode(scan.payload, offsets, picks, out.reshape(-1), starts[frames[used]], places)
+            shape.decode(scan.payload, offsets, picks, out.reshape(-1), starts[frames[used]] + place)
 
         suspects = np.flatnonzero(out[:, 0] == 0)
         if len(suspects) and len(empty := suspects[~out[suspects].any(axis=1)]):

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from csiray import storage
-from csiray.captures.blocks import frame_heads, read_block
-from csiray.captures.index import CaptureIndex, index_capture
+from csiray.captures.blocks import frame_heads
+from csiray.captures.clocks import CLOCKS
+from csiray.captures.index import index_capture
 from csiray.captures.layout import choose_layout
 from csiray.captures.options import DEFAULTS, Options
 from csiray.captures.origin import Input
-from csiray.captures.records import NO_TIME, groups, link_name
-from csiray.captures.source import open_source
+from csiray.captures.records import NO_TIME, Scan, groups, link_name
 
 # A gap is a silence of this many typical intervals, and of at least this long.
 _GAP_INTERVALS, _GAP_S = 10, 0.5
@@ -34,48 +34,52 @@ _MEANINGS = {
 
 def describe(path: Input, options: Options = DEFAULTS, *, name: str | None = None) -> dict[str, Any]:
     """A summary that JSON can hold. `stations` counts records, and `links` has each station's details."""
-    index = index_capture(path, options, name=name)
+    survey = _Survey()
+    index = index_capture(path, options, name=name, visit=survey.add)
     clock = next(iter(index.clocks), None)
-    records, shapes, links = _survey(index, clock)
     spans = [link.span_ns[clock] for link in index.links.values() if clock in link.span_ns]
     first, last = (min(span[0] for span in spans), max(span[1] for span in spans)) if spans else (None, None)
     layout = choose_layout(index.links.values()) if index.records else None
-    busiest_first = [station for station, _ in records.most_common()]
     return {
         "path": index.path if isinstance(path, bytes | bytearray | memoryview) else str(path),
         "format": index.format,
         "records": index.records,
         "frames": sum(link.frames for link in index.links.values()),
         "rejected": index.rejected,
-        "stations": {station: records[station] for station in busiest_first},
+        "stations": {link_name(sender): count for sender, count in survey.records.most_common()},
         "duration_s": 0.0 if first is None or last is None else (last - first) / 1e9,
         "clocks": list(index.clocks),
         "start_ns": first,
         "reboots": index.reboots,
-        "shapes": dict(shapes.most_common()),
+        "shapes": dict(survey.shapes.most_common()),
         "layout": layout and {"antennas": len(layout.antennas), "subcarriers": len(layout.subcarriers)},
-        "links": {station: links[station] for station in busiest_first},
+        "links": survey.links(clock or "host"),
     }
 
 
-def _survey(index: CaptureIndex, clock: str | None) -> tuple[Counter[str], Counter[str], dict[str, dict]]:
-    """Records by station and by shape, and each station's details, from the headers alone."""
-    records, shapes = Counter[str](), Counter[str]()
-    times: dict[str, list[np.ndarray]] = {station: [] for station in index.links}
-    levels: dict[str, list[np.ndarray]] = {station: [] for station in index.links}
-    with open_source(index.origin, index.options, reader_name=index.format) as source:
-        for entry in index.entries:
-            scan = read_block(source, index.options, entry.block)
-            for key, alike in groups(scan.records["shape"]):
-                shape = scan.shapes[key]
-                shapes[f"{len(shape.antennas)} x {shape.bins}"] += len(scan.records["shape"][alike])
-            for sender, own in groups(scan.records["transmitter"]):
-                station, heads = link_name(sender), frame_heads(scan.records[own])
-                records[station] += len(scan.records["transmitter"][own])
-                times[station].append(heads[clock or "host"].copy())
-                levels[station].append(heads["rssi"].copy())
-    links = {station: _details(np.concatenate(times[station]), np.concatenate(levels[station])) for station in times}
-    return records, shapes, links
+class _Survey:
+    """What the index does not keep: records by station and by shape, and each frame's time and RSSI."""
+
+    def __init__(self) -> None:
+        self.records, self.shapes = Counter[int](), Counter[str]()
+        self._columns: dict[str, list[np.ndarray]] = {name: [] for name in ("transmitter", "rssi", *CLOCKS)}
+
+    def add(self, scan: Scan) -> None:
+        keys, senders = (np.unique(scan.records[name], return_counts=True) for name in ("shape", "transmitter"))
+        for key, count in zip(*map(np.ndarray.tolist, keys), strict=True):
+            self.shapes[f"{len(scan.shapes[key].antennas)} x {scan.shapes[key].bins}"] += count
+        self.records.update(dict(zip(*map(np.ndarray.tolist, senders), strict=True)))
+        heads = frame_heads(scan.records)
+        for name, parts in self._columns.items():
+            parts.append(heads[name].copy())
+
+    def links(self, clock: str) -> dict[str, dict[str, Any]]:
+        """Each station's details, the busiest first."""
+        if not self.records:
+            return {}
+        senders, time_ns, rssi = (np.concatenate(self._columns[name]) for name in ("transmitter", clock, "rssi"))
+        details = {sender: _details(time_ns[own], rssi[own]) for sender, own in groups(senders)}
+        return {link_name(sender): details[sender] for sender, _ in self.records.most_common()}
 
 
 def _details(time_ns: np.ndarray, rssi: np.ndarray) -> dict[str, Any]:

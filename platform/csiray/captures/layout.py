@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -90,13 +90,14 @@ def choose_layout(links: Iterable[Link]) -> Layout:
 
 
 @lru_cache(maxsize=1024)
-def mapping(shape: Shape, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
-    """The stored values that a record gives to a frame on `layout`, and their places in it. May be empty."""
-    picks, places = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    if all(k in shape.bin_of for k in layout.subcarriers):
-        bins = np.array([shape.bin_of[k] for k in layout.subcarriers])
-        for row, antenna in enumerate(layout.antennas):
-            if antenna in shape.antennas:
-                picks.append(shape.positions(antenna, bins))
-                places.append(row * len(bins) + np.arange(len(bins)))
-    return np.concatenate(picks), np.concatenate(places)
+def mapping(shape: Shape, layout: Layout) -> list[tuple[np.ndarray, int]]:
+    """The runs of stored values that a record gives to a frame on `layout`, each with its first place there."""
+    if not all(k in shape.bin_of for k in layout.subcarriers):
+        return []
+    bins, runs, row = np.array([shape.bin_of[k] for k in layout.subcarriers]), [], 0
+    for is_supplied, run in groupby(layout.antennas, lambda antenna: antenna in shape.antennas):
+        antennas = list(run)
+        if is_supplied:
+            runs.append((np.concatenate([shape.positions(antenna, bins) for antenna in antennas]), row * len(bins)))
+        row += len(antennas)
+    return runs

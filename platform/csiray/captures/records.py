@@ -34,8 +34,8 @@ RECORD = np.dtype(
 )
 _BLANK = bytearray(np.array([(0, 0, NO_MAC, NO_TIME, NO_TIME, np.nan, -1, False)], RECORD).tobytes())
 
-# (payload, offsets, picks, out, starts, places): see `values.py`.
-Decoder = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray], None]
+# (payload, offsets, picks, out, starts): see `values.py`.
+Decoder = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray], None]
 
 
 def new_records(count: int) -> np.ndarray:

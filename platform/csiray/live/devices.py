@@ -74,7 +74,7 @@ def stamped_lines(arrivals: Arrivals) -> Arrivals:
 def _stamped(line: bytes, time_ns: int) -> bytes:
     if line.rstrip().endswith((b"]", b']"')):
         return b"%b,%d.%06d\n" % (line.rstrip(), *divmod(time_ns // 1000, 10**6))
-    header = b"rssi" in line.lower() and parse_header(line)
+    header = parse_header(line)
     return line + (b",host_time\n" if header and header[0][-1] == "data" else b"\n")
 
 

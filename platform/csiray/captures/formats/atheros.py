@@ -11,9 +11,9 @@ import numpy as np
 from csiray.captures import plans, values
 from csiray.captures.bits import compiled, frame_type, inner, mac, signed, u8, u16, u32
 from csiray.captures.clocks import WRAP_32_BIT_US
+from csiray.captures.formats.walk import CSI, DAMAGED, HEADER, NOT_CSI, TRUNCATED, holds_records, settle, walk
 from csiray.captures.options import Options
 from csiray.captures.records import Reader, Scan, Shape, as_data, new_records, shapes_of
-from csiray.captures.walk import CSI, DAMAGED, HEADER, NOT_CSI, TRUNCATED, holds_records, settle, walk
 
 _HEADER_BYTES = 27
 _LONGEST_FRAME_BYTES = 1 << 13

@@ -47,9 +47,7 @@ _REFUSALS = {
         "Record raw CSI, or save the values as a table and read that."
     ),
     "packed_12_bit": "has ESP32-C5 rows of raw 12-bit words. Record HT or HE frames instead.",
-    "forced_legacy": (
-        "has ESP32-C5 rows of 26 unnamed subcarriers. Build the firmware with CSI_FORCE_LLTF set to 0, and record again."
-    ),
+    "forced_legacy": ("has ESP32-C5 rows of 26 unnamed subcarriers. Build the firmware with CSI_FORCE_LLTF set to 0."),
     "unsupported_length": (
         "has ESP32 rows of {} values, a length whose subcarrier order is not known. "
         "Save the values as a table and read that."

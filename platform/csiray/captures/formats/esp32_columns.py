@@ -51,6 +51,7 @@ _FIELDS = {
 _NEVER_HOST_TIME = {name for names in _STOCK for name in names} - {"before", "after", "timestamp"}
 
 
+@lru_cache(maxsize=1024)
 def _canonical(name: str) -> str:
     name = re.sub(r"[\s-]+", "_", name.strip(" \t\r\n\"'#\ufeff").lower())
     return _SYNONYMS.get(name, name)
@@ -58,6 +59,8 @@ def _canonical(name: str) -> str:
 
 def parse_header(line: bytes) -> tuple[tuple[str, ...], int] | None:
     """The column names and the separator, if this line is a header."""
+    if b"rssi" not in line.lower():
+        return None
     content = line.decode(errors="replace")
     separator = max(",;\t|", key=content.count)
     names = [_canonical(name) for name in content.split(separator)]

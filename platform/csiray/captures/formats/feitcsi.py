@@ -7,9 +7,9 @@ import numpy as np
 
 from csiray.captures import plans, values
 from csiray.captures.bits import compiled, inner, mac, u8, u32
+from csiray.captures.formats.walk import CSI, DAMAGED, TRUNCATED, UNSUPPORTED, holds_records, settle, walk
 from csiray.captures.options import Options
 from csiray.captures.records import Reader, Scan, Shape, as_data, new_records, shapes_of
-from csiray.captures.walk import CSI, DAMAGED, TRUNCATED, UNSUPPORTED, holds_records, settle, walk
 
 _HEADER_BYTES = 272
 _MOST_CHAINS, _FEWEST_BINS, _MOST_BINS = 4, 26, 4096

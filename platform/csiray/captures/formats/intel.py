@@ -11,10 +11,7 @@ import numpy as np
 from csiray.captures import values
 from csiray.captures.bits import compiled, frame_type, inner, mac, u8, u16, u32
 from csiray.captures.clocks import WRAP_32_BIT_US
-from csiray.captures.options import Options
-from csiray.captures.plans import packed_order
-from csiray.captures.records import Reader, Scan, Shape, as_data, new_records, shapes_of
-from csiray.captures.walk import (
+from csiray.captures.formats.walk import (
     COMPANION,
     CSI,
     DAMAGED,
@@ -25,6 +22,9 @@ from csiray.captures.walk import (
     settle,
     walk,
 )
+from csiray.captures.options import Options
+from csiray.captures.plans import packed_order
+from csiray.captures.records import Reader, Scan, Shape, as_data, new_records, shapes_of
 
 _CSI_CODE, _FRAME_CODE = 0xBB, 0xC1
 _HEADER_BYTES = 23

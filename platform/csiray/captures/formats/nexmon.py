@@ -12,9 +12,9 @@ import numpy as np
 from csiray.captures import plans, values
 from csiray.captures.bits import compiled, frame_type, inner, mac, signed, u8, u16, u32
 from csiray.captures.formats import pcap
+from csiray.captures.formats.walk import CSI, DAMAGED, HEADER, NOT_CSI, SNAPPED, UNSUPPORTED, settle, walk
 from csiray.captures.options import Options
 from csiray.captures.records import Reader, Scan, Shape, groups, new_records
-from csiray.captures.walk import CSI, DAMAGED, HEADER, NOT_CSI, SNAPPED, UNSUPPORTED, settle, walk
 from csiray.errors import InputError
 
 MAGIC, PORT = 0x1111, 5500

@@ -3,8 +3,8 @@
 import numpy as np
 
 from csiray.captures.bits import inner, signed, u8, u16, u32
+from csiray.captures.formats.walk import COMPANION, DAMAGED, HEADER, NOT_CSI, TRUNCATED
 from csiray.captures.records import NO_TIME
-from csiray.captures.walk import COMPANION, DAMAGED, HEADER, NOT_CSI, TRUNCATED
 
 # The bits of a container variant.
 BIG_ENDIAN, PCAPNG = 1, 2
