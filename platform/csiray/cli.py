@@ -136,7 +136,7 @@ def _add_stage(stage: str, description: str) -> None:
             print(pipeline.run(resolved, out, address=address).report)
         else:
             with pipeline.open_pipeline(resolved, out, address=address) as stages:
-                getattr(stages, stage)()
+                stages.complete(stage)
 
 
 _add_stage("run", "Every stage, from captures to best/ and report.html.")

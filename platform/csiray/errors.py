@@ -1,4 +1,4 @@
-"""The one exception that users are meant to read."""
+"""The exceptions that users are meant to read."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class InputError(ValueError):
     """Bad input. The message names the file or setting, the cause and the remedy."""
+
+
+class DamagedError(InputError):
+    """A file that csiray stored is missing, cut short or altered."""
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

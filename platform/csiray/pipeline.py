@@ -3,11 +3,14 @@
 A stage imports its part of Ray when it runs, which spares the earlier ones some seconds.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
 
 from csiray import storage
 from csiray.bundle.store import find_bundle
+from csiray.cluster.capacity import waits_announced
 from csiray.cluster.preparation import prepare_dataset
 from csiray.cluster.resources import Resources, fit_to_cluster
 from csiray.cluster.session import ray_session
@@ -20,6 +23,8 @@ from csiray.progress import say
 from csiray.runs.adaptation import plan_adaptation
 from csiray.runs.fits import Fit
 from csiray.runs.folder import Run
+from csiray.runs.lease import Lease
+from csiray.runs.outages import through_outages
 from csiray.runs.plan import plan_scorings, plan_studies
 from csiray.runs.results import write_results, write_trials
 from csiray.runs.scoring import Scoring
@@ -28,14 +33,15 @@ from csiray.runs.studies import Study
 from csiray.runs.variants import Variant, list_variants
 
 
+@dataclass(frozen=True)
 class Pipeline:
-    """With a `bundle`, the run adapts that model in place of training the config's methods."""
-
-    def __init__(self, config: Config, out: str, resources: Resources, bundle: str | None = None) -> None:
-        self.config = config
-        self.out = out
-        self.resources = resources
-        self.bundle = bundle
+    config: Config
+    out: str
+    resources: Resources
+    bundle: str | None = None
+    """A model to adapt, in place of training the config's methods."""
+    renew_lease: Callable[[], None] = lambda: None
+    """Called before the files at the top of the run are written, which unlike its work are not keyed."""
 
     def prepare(self) -> list[tuple[Variant, Study]]:
         """Ray Data makes the dataset of each variant."""
@@ -53,6 +59,7 @@ class Pipeline:
 
         studies = self.prepare()
         sweep_studies([study for _, study in studies], self.config.sweep, self.resources, self.out)
+        self.renew_lease()
         write_trials(self.out, studies)
         return plan_scorings(self.config, studies)
 
@@ -69,6 +76,7 @@ class Pipeline:
 
         scorings = self.train()
         score_fits([scoring for _, scoring in scorings], self.resources)
+        self.renew_lease()
         write_results(self.out, self.config, scorings, vars(self.resources))
         write_curves(Run(self.out))
         return [scoring.fit for _, scoring in scorings]
@@ -79,8 +87,33 @@ class Pipeline:
         run = Run(self.out)
         fit = final_fit(run, fits)
         self._fit([fit])
+        self.renew_lease()
         write_best(run, fit)
         return run
+
+    def report(self) -> Run:
+        from csiray.report import summarize, write_report
+
+        run = self.select()
+        write_report([run], run.report)
+        say(summarize(run))
+        return run
+
+    def complete(self, stage: str) -> Any:
+        """Run up to the stage of this name, waiting for a store that goes away."""
+        root = self.config.data.root
+
+        def probe() -> None:
+            self.renew_lease()
+            if root:
+                storage.info(root)
+
+        try:
+            if storage.is_uri(self.out) or storage.is_uri(root or ""):
+                return through_outages(getattr(self, stage), probe)
+            return getattr(self, stage)()
+        except OSError as error:
+            raise OSError(f"{str(error).rstrip('.')}. Finished work is kept, and a rerun goes on from it.") from error
 
     def _fit(self, fits: list[Fit]) -> None:
         from csiray.cluster.train import train_fits
@@ -96,18 +129,22 @@ def open_pipeline(
     address: str | None = None,
     bundle: storage.PathLike | None = None,
 ) -> Iterator[Pipeline]:
+    """Take the run's folder and connect to Ray, refusing now what would fail or hang later."""
     resolved, folder = load_config(config, overrides), storage.absolute(out)
     # A misspelt method or bundle is reported before Ray starts.
-    list_variants(resolved)
+    variants = list_variants(resolved)
     source = find_bundle(bundle)[0] if bundle else None
     if source == storage.join(folder, "best"):
         raise InputError(f"{out}: holds the bundle to adapt, which would be replaced. Choose another --out.")
-    with ray_session(address) as embedded:
-        resources = fit_to_cluster(resolved.compute, embedded=embedded)
-        saved = storage.join(folder, "config.yaml")
-        storage.write_bytes(saved, dump_config(resolved).encode())
-        require_shared({"--out": saved, "data.root": resolved.data.root})
-        yield Pipeline(resolved, folder, resources, source)
+    with Lease(folder) as lease, ray_session(address) as embedded, ExitStack() as stack:
+        resources = fit_to_cluster(resolved.compute, small_trials=not resolved.data.clip, embedded=embedded)
+        if not embedded:
+            stack.enter_context(waits_announced(resources.worker))
+            inputs = [("data.root", variant.data.root) for variant in variants] + [("BUNDLE", source)]
+            seen = [(name, path, path) for name, path in set(inputs) if path and storage.exists(path)]
+            require_shared([("--out", folder, lease.path), *seen], resources)
+        storage.write_bytes(storage.join(folder, "config.yaml"), dump_config(resolved).encode())
+        yield Pipeline(resolved, folder, resources, source, lease.renew)
 
 
 def run(
@@ -122,10 +159,5 @@ def run(
     `config` is a path, the name of a shipped config or a mapping, and `overrides` are KEY=VALUE strings. Ray is
     embedded unless `address` or `RAY_ADDRESS` names a cluster. `adapt` is a bundle to fine-tune on the config's data.
     """
-    from csiray.report import summarize, write_report
-
     with open_pipeline(config, out, overrides, address, adapt) as pipeline:
-        finished = pipeline.select()
-    write_report([finished], finished.report)
-    say(summarize(finished))
-    return finished
+        return pipeline.complete("report")

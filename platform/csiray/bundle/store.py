@@ -46,7 +46,7 @@ def save_bundle(folder: str, model: Model, **fields: Any) -> None:
     """A bundle that is already there stays whole until the new manifest replaces its own."""
     weights = write_weights(folder, model.state_dict())
     bundle = Bundle(format_version=FORMAT_VERSION, weights=weights, **fields)
-    storage.write_json(storage.join(folder, MANIFEST), bundle.plain())
+    storage.write_versioned(storage.join(folder, MANIFEST), bundle.plain())
     for name in storage.walk(folder):
         if name.startswith("weights-") and name != weights:
             storage.remove(storage.join(folder, name))

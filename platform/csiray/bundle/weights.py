@@ -7,7 +7,7 @@ from safetensors.torch import load, save
 from torch import Tensor
 
 from csiray import storage
-from csiray.errors import InputError
+from csiray.errors import DamagedError
 
 
 def write_weights(folder: str, state: Mapping[str, Tensor]) -> str:
@@ -19,9 +19,9 @@ def write_weights(folder: str, state: Mapping[str, Tensor]) -> str:
 
 def read_weights(folder: str, name: str) -> dict[str, Tensor]:
     path = storage.join(folder, name)
-    data = storage.read_bytes(path)
+    data = storage.read_bytes(path) if storage.exists(path) else b""
     if _name(data) != name:
-        raise InputError(f"{path}: cut short or altered. Copy it again, or delete {folder} and rerun.")
+        raise DamagedError(f"{path}: missing, cut short or altered. Copy it again, or delete {folder} and rerun.")
     return load(data)
 
 

@@ -55,4 +55,4 @@ def open_plain(origin: Origin, *, mapped: bool = False) -> Iterator[pa.NativeFil
         except InputError as error:
             raise InputError(f"{origin.name}: {error}") from error
         except OSError as error:
-            raise InputError(f"{origin.name}: cannot be read ({error}).") from error
+            raise storage.unreadable(origin.name, error) from error

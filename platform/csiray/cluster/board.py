@@ -8,7 +8,7 @@ class Board:
         self._taken: set[int] = set()
         self._shares: dict[int, float] = {}
         self._detail = ""
-        self._failure: str | None = None
+        self._failure: Exception | None = None
 
     def release_all(self) -> None:
         self._taken.clear()
@@ -21,10 +21,10 @@ class Board:
     def advance(self, job: int, share: float, detail: str) -> None:
         self._shares[job], self._detail = share, detail
 
-    def fail(self, message: str) -> None:
-        self._failure = self._failure or message
+    def fail(self, error: Exception) -> None:
+        self._failure = self._failure or error
 
-    def failure(self) -> str | None:
+    def failure(self) -> Exception | None:
         return self._failure
 
     def status(self) -> tuple[float, str]:

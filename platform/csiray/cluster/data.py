@@ -10,6 +10,7 @@ import ray
 from ray.data.block import BlockMetadata
 from ray.data.datasource import Datasource, ReadTask
 
+from csiray.cluster.failures import RESTARTS, plain_errors
 from csiray.errors import InputError
 from csiray.progress import progress
 
@@ -45,12 +46,14 @@ def run_shards(title: str, shards: Sequence[Callable[[], Any]]) -> list[Any]:
     context.print_on_execution_start = False
     tasks = min(len(shards), _TASKS_PER_CPU * max(int(ray.cluster_resources().get("CPU", 1)), 1))
     results: dict[int, Any] = {}
-    with ray.data.DataContext.current(context), progress(title, len(shards)) as update:
-        dataset = ray.data.read_datasource(ShardSource(shards), override_num_blocks=tasks)
+    with ray.data.DataContext.current(context), progress(title, len(shards)) as update, plain_errors():
+        # Ray Data would retry for ever a task that runs its worker out of memory.
+        remote = {"max_retries": RESTARTS}
+        dataset = ray.data.read_datasource(ShardSource(shards), override_num_blocks=tasks, ray_remote_args=remote)
         for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
             for row in block.to_pylist():
                 results[row["shard"]] = result = pickle.loads(row["result"])
-                if isinstance(result, InputError):
+                if isinstance(result, InputError | OSError):
                     raise result
             update(len(results), "")
     return [results[number] for number in range(len(shards))]
@@ -61,6 +64,8 @@ def _read(shards: list[tuple[int, Callable[[], Any]]]) -> Iterator[pa.Table]:
     for _, shard in shards:
         try:
             results.append(shard())
-        except InputError as error:
+        except (InputError, OSError) as error:
             results.append(error)  # Raised here, it would reach the user inside Ray's traceback.
-    yield pa.table({"shard": [number for number, _ in shards], "result": list(map(pickle.dumps, results))})
+            break
+    numbers = [number for number, _ in shards[: len(results)]]
+    yield pa.table({"shard": numbers, "result": list(map(pickle.dumps, results))})

@@ -1,30 +1,44 @@
 """Refusing, at the start, a path that only some of a cluster's nodes can see."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
+from typing import Any
 
 import ray
-from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from csiray import storage
+from csiray.cluster import capacity
+from csiray.cluster.resources import Resources
 from csiray.errors import InputError
 
+_NODE = "ray.io/node-id"
 
-def require_shared(paths: Mapping[str, str | None]) -> None:
-    """`paths` are by the setting that names them. Each that the driver sees, every node that is up must see."""
-    local = {name: path for name, path in paths.items() if path and not storage.is_uri(path) and storage.exists(path)}
+
+def require_shared(paths: Sequence[tuple[str, str, str]], resources: Resources) -> None:
+    """Each of `paths` is a setting, its value, and a path there that the driver sees and every node must see.
+
+    If the cluster has yet to grow, this waits for one new node.
+    """
     here = ray.get_runtime_context().get_node_id()
-    others = [node for node in ray.nodes() if node["Alive"] and node["NodeID"] != here]
-    exists = ray.remote(num_cpus=0)(storage.exists)
-    answers = {
-        (name, node["NodeManagerHostname"], node["NodeID"]): exists.options(
-            scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False)
-        ).remote(path)
-        for name, path in local.items()
-        for node in others
-    }
-    for (name, host, _), answer in answers.items():
-        if not ray.get(answer):
-            raise InputError(
-                f"{name}: the node {host} cannot see {local[name]}. "
-                "Use a URI such as s3://bucket/folder, or a volume that every node mounts."
-            )
+    others = [node["NodeID"] for node in ray.nodes() if node["Alive"] and node["NodeID"] != here]
+    places: list[dict[str, Any]] = [{"num_cpus": 0, "label_selector": {_NODE: node}} for node in others]
+    if not others and capacity.room(capacity.nodes_up(), resources.worker) < resources.workers:
+        places = [{"num_cpus": resources.cpus, "num_gpus": resources.gpus, "label_selector": {_NODE: f"!{here}"}}]
+    look = ray.remote(_first_unseen)
+    for message in ray.get([look.options(**place).remote(paths) for place in places]):
+        if message:
+            raise InputError(message)
+
+
+def _first_unseen(paths: Sequence[tuple[str, str, str]]) -> str | None:
+    for name, value, sign in paths:
+        try:
+            if storage.exists(sign):
+                continue
+            cause = ""
+        except (InputError, OSError) as error:
+            cause = f" ({error})"
+        remedy = "Use a URI such as s3://bucket/folder, or a volume that every node mounts."
+        if storage.is_uri(value):
+            remedy = "Give every node the store's address and credentials."
+        return f"{name}: the node at {ray.util.get_node_ip_address()} cannot see {value}{cause}. {remedy}"
+    return None

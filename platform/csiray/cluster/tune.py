@@ -2,6 +2,7 @@
 
 import io
 import math
+import traceback
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import Any
@@ -11,9 +12,10 @@ from ray.tune.schedulers import FIFOScheduler, TrialScheduler
 from ray.tune.search import Searcher
 
 from csiray import storage
+from csiray.cluster.failures import RESTARTS, workers_died
 from csiray.cluster.resources import Resources, take_up
 from csiray.config.run import SweepConfig
-from csiray.errors import InputError
+from csiray.errors import DamagedError, InputError
 from csiray.plugins import load_object, lookup
 from csiray.progress import Update, progress
 from csiray.runs.studies import LiveStudy, Study
@@ -23,7 +25,6 @@ _CALLBACKS = {
     "mlflow": "ray.air.integrations.mlflow:MLflowLoggerCallback",
     "wandb": "ray.air.integrations.wandb:WandbLoggerCallback",
 }
-_RETRIES = 2
 
 
 class OptunaStudies(Searcher):
@@ -35,6 +36,8 @@ class OptunaStudies(Searcher):
         self._update = update
         self._trials: dict[str, tuple[LiveStudy, int]] = {}
         self._ended = 0
+        self.interruption: Exception | None = None
+        """What ended a trial through no fault of its parameters. It ends the sweep, and the trial is run again."""
 
     def suggest(self, trial_id: str) -> Any:
         waiting = [live for live in self._studies if live.waiting]
@@ -52,15 +55,21 @@ class OptunaStudies(Searcher):
 
     def on_trial_complete(self, trial_id: str, result: dict[str, Any] | None = None, error: bool = False) -> None:
         live, number = self._trials[trial_id]
-        if number not in live.running:
+        name = f"{live.study.name}, trial {number}"
+        if number not in live.running or self.interruption:
             return
         if error or result is None:
-            live.finish(number, None, "its worker died or raised an error; see error.txt below tensorboard/")
+            self.interruption = workers_died(name, "see error.txt below tensorboard/")
+        elif interruption := result.get("interruption"):
+            self.interruption = (DamagedError if result["damaged"] else OSError)(interruption)
         else:
             finished = "epoch" not in result and not result["failure"]
-            live.finish(number, result["validation_error"] if finished else None, result.get("failure") or None)
+            try:
+                live.finish(number, result["validation_error"] if finished else None, result.get("failure") or None)
+            except OSError as unsaved:
+                self.interruption = unsaved
         self._ended += 1
-        self._update(self._ended, f"{live.study.name}, trial {number}")
+        self._update(self._ended, name)
 
     def save(self, checkpoint_path: str) -> None:
         """The studies store their own trials, so Tune's snapshots need nothing of them."""
@@ -76,6 +85,17 @@ class _Pruning(FIFOScheduler):
 
     def on_trial_result(self, tune_controller: Any, trial: Any, result: dict[str, Any]) -> str:
         return TrialScheduler.STOP if self._should_prune(trial.trial_id, result) else TrialScheduler.CONTINUE
+
+
+class _UntilInterrupted(tune.Stopper):
+    def __init__(self, searcher: OptunaStudies) -> None:
+        self._searcher = searcher
+
+    def __call__(self, trial_id: str, result: dict[str, Any]) -> bool:
+        return False
+
+    def stop_all(self) -> bool:
+        return self._searcher.interruption is not None
 
 
 def sweep_studies(studies: Sequence[Study], sweep: SweepConfig, resources: Resources, run: str) -> None:
@@ -105,11 +125,14 @@ def sweep_studies(studies: Sequence[Study], sweep: SweepConfig, resources: Resou
                 name="trials-" + storage.key_of([(study.study.folder, study.waiting) for study in live]),
                 storage_path=folder,
                 storage_filesystem=filesystem if storage.is_uri(run) else None,
-                failure_config=tune.FailureConfig(max_failures=_RETRIES),
+                failure_config=tune.FailureConfig(max_failures=RESTARTS),
                 callbacks=_callbacks(sweep),
+                stop=_UntilInterrupted(searcher),
                 verbose=0,
             ),
         ).fit()
+        if searcher.interruption:
+            raise searcher.interruption
 
 
 def _trial(config: dict[str, Any], studies: dict[str, Study], cpus: int) -> dict[str, Any]:
@@ -118,8 +141,12 @@ def _trial(config: dict[str, Any], studies: dict[str, Study], cpus: int) -> dict
 
     try:
         error = studies[config["study"]].run_trial(config["values"], Worker(device=take_up(cpus)), report)
+    except (DamagedError, OSError) as fault:
+        return {"validation_error": math.nan, "interruption": str(fault), "damaged": isinstance(fault, DamagedError)}
     except (DivergedError, InputError) as failure:
         return {"validation_error": math.nan, "failure": str(failure)}
+    except Exception:
+        return {"validation_error": math.nan, "failure": traceback.format_exc(limit=-2).strip()}
     return {"validation_error": error, "failure": "" if math.isfinite(error) else "its predictions are not numbers"}
 
 

@@ -117,13 +117,14 @@ class EvaluationConfig(Section):
 
 class ComputeConfig(Section):
     workers: PositiveInt | None = None
-    """Ray Train workers, and trials at a time. By default one for each GPU, or else for each CPU."""
+    """Ray Train workers, whose CPUs and GPUs the trials share. By default one for each GPU that is up, or else for
+    each CPU. An autoscaler grows the cluster to this number."""
     cpus_per_worker: PositiveInt | None = None
     """Threads of a worker or a trial; by default 1."""
     gpus_per_worker: Literal[0, 1] | None = None
-    """By default 1 if the cluster has GPUs."""
+    """By default 1 if a node with a GPU is up."""
     gpus_per_trial: Annotated[NonNegativeFloat, Field(le=1)] | None = None
-    """A fraction lets small trials share a GPU. By default `gpus_per_worker`."""
+    """A fraction lets trials share a GPU. With GPUs, the default is 0.25 for windows and 1 for clips."""
     parallel: Literal["auto", "fits", "batches"] = "auto"
     """Whether workers take a fit each, or share each batch of one fit. `auto` shares only large fits, and
     only when there are too few to keep every worker busy."""

@@ -1,6 +1,7 @@
 """The stored dataset: Parquet parts, and a manifest that is written last."""
 
 import math
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,9 +14,10 @@ import pyarrow.parquet as pq
 
 from csiray import storage
 from csiray.config.section import Section
+from csiray.datasets import paging
 from csiray.datasets.specs import InputSpec, TargetSpec
 from csiray.datasets.splits import Splits
-from csiray.errors import InputError
+from csiray.errors import DamagedError, InputError
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -45,6 +47,7 @@ class Part(Section):
     file: str
     rows: int
     size: int
+    crc32: int | None = None
     counts: list[tuple[int, str, int, int]]
     """Fold, split, number of stations present, and the rows that have them."""
 
@@ -85,7 +88,7 @@ class Samples:
         return len(self.features)
 
     def take(self, rows: np.ndarray) -> "Samples":
-        return Samples(**{name: values[rows] for name, values in vars(self).items()})
+        return Samples(**{name: paging.take(values, rows) for name, values in vars(self).items()})
 
 
 def dataset_folder(run: str, key: str) -> str:
@@ -133,14 +136,16 @@ def write_shard(folder: str, name: str, shard: Shard) -> list[Part]:
     for kind, table in shard().items():
         if not table.num_rows:
             continue
-        file = f"{kind}/{name}.parquet"
-        with storage.open_output(storage.join(folder, file)) as stream:
-            # Noisy floats do not compress, and trying would take most of the time.
-            codec = "zstd" if kind == "pictures" else "none"
-            pq.write_table(table, stream, compression=codec, use_dictionary=["split"], write_statistics=False)
-            size = stream.tell()
+        file, stream = f"{kind}/{name}.parquet", pa.BufferOutputStream()
+        # Noisy floats do not compress, and trying would take most of the time.
+        codec = "zstd" if kind == "pictures" else "none"
+        pq.write_table(table, stream, compression=codec, use_dictionary=["split"], write_statistics=False)
+        data = stream.getvalue()
+        storage.write_bytes(storage.join(folder, file), data)
         counts = [] if kind == "pictures" else list(_count(table))
-        parts.append(Part(kind=kind, file=file, rows=table.num_rows, size=size, counts=counts))
+        parts.append(
+            Part(kind=kind, file=file, rows=table.num_rows, size=len(data), crc32=zlib.crc32(data), counts=counts)
+        )
     storage.write_json(receipt, [part.plain() for part in parts])
     return parts
 
@@ -155,7 +160,7 @@ def write_manifest(folder: str, key: str, plan: Plan, parts: list[Part]) -> None
                     f"The {split} split of fold {fold} has no labelled sample. "
                     "Record or label more, use a narrower window, or change data.split."
                 )
-    storage.write_json(storage.join(folder, MANIFEST), manifest.plain())
+    storage.write_versioned(storage.join(folder, MANIFEST), manifest.plain())
 
 
 class Dataset:
@@ -166,47 +171,60 @@ class Dataset:
         path = storage.join(self.folder, MANIFEST)
         self.manifest = Manifest.parse(storage.read_versioned(path, FORMAT_VERSION), path)
 
-    def load(self, split: str | None, fold: int = 0, kind: Kind = "labeled") -> Samples:
-        """The samples of one split, or of all if `split` is None, in the order of recording and time."""
+    def load(self, split: str | None, fold: int = 0, kind: Kind = "labeled", *, features: bool = True) -> Samples:
+        """The samples of one split, or of all if `split` is None, in the order of recording and time.
+
+        They are read a part at a time, and need not fit in memory. Without `features`, those have no columns.
+        """
         inputs = self.manifest.inputs
         parts = [part for part in self.manifest.parts if part.kind == kind]
         sizes = [sum(n for at, name, _, n in part.counts if at == fold and split in (name, None)) for part in parts]
-        features = np.empty((sum(sizes), len(inputs.stations), *inputs.shape), np.float32)
+        if not any(sizes):
+            raise InputError(f"{self.folder}: no {kind} samples to train on. Set data.window.{kind}_hz above 0.")
+        values = paging.allocate((sum(sizes), len(inputs.stations), *(inputs.shape if features else [0])), np.float32)
         tables, start = [], 0
         for part, size in zip(parts, sizes, strict=True):
             if size:
-                table = self._read(part)
+                table = self._read(part, features=features)
                 if size < part.rows:
                     table = table.filter(pc.equal(pc.list_element(table["split"], fold), split))
-                features[start : start + size] = _unblob(table["features"], "<f4", features.shape[1:])
-                tables.append(table.drop_columns("features"))
+                if features:
+                    values[start : start + size] = _unblob(table["features"], "<f4", values.shape[1:])
+                    table = table.drop_columns("features")
+                tables.append(table)
                 start += size
-        if not tables:
-            raise InputError(f"{self.folder}: no {kind} samples to train on. Set data.window.{kind}_hz above 0.")
         rest = pa.concat_tables(tables)
         return Samples(
-            features=features,
+            features=values,
             present=_unlist(rest["present"]),
-            target=self._targets(rest["target"]) if kind == "labeled" else np.empty((len(features), 0)),
+            target=self._targets(rest["target"]) if kind == "labeled" else np.empty((len(values), 0)),
             recording=rest["recording"].to_numpy(),
             time_ns=rest["time_ns"].to_numpy(),
         )
+
+    def _read(self, part: Part, *, features: bool = True) -> pa.Table:
+        path = storage.join(self.folder, part.file)
+        data = storage.read_bytes(path) if storage.exists(path) else b""
+        if len(data) != part.size or part.crc32 not in (None, zlib.crc32(data)):
+            raise DamagedError(f"{path}: missing, cut short or altered. Delete {self.folder} and run again.")
+        file = pq.ParquetFile(pa.BufferReader(data))
+        return file.read([name for name in file.schema_arrow.names if features or name != "features"])
 
     def _targets(self, column: pa.ChunkedArray) -> np.ndarray:
         target = self.manifest.target
         if target.kind == "regression":
             return _unlist(column)
+        numbers = column.to_numpy().copy()
         if target.kind == "classes":
-            return column.to_numpy().copy()
-        parts = [part for part in self.manifest.parts if part.kind == "pictures"]
-        pixels = pa.concat_tables([self._read(part) for part in parts])["pixels"]
-        return _unblob(pixels.take(column), "u1", target.shape).copy()
-
-    def _read(self, part: Part) -> pa.Table:
-        path = storage.join(self.folder, part.file)
-        if storage.info(path).size != part.size:
-            raise InputError(f"{path}: missing or altered. Delete {self.folder} and run again.")
-        return storage.read_table(path)
+            return numbers
+        pictures, start = paging.allocate((len(numbers), *target.shape), np.uint8), 0
+        for part in self.manifest.parts:
+            if part.kind == "pictures":
+                rows = np.flatnonzero((start <= numbers) & (numbers < start + part.rows))
+                if len(rows):
+                    pictures[rows] = _unblob(self._read(part)["pixels"], "u1", target.shape)[numbers[rows] - start]
+                start += part.rows
+        return pictures
 
 
 def _count(table: pa.Table) -> Iterator[tuple[int, str, int, int]]:

@@ -10,6 +10,7 @@ from torch import Generator, Tensor, nn
 from csiray.config.data import WindowFeature
 from csiray.config.params import Params
 from csiray.config.run import Range
+from csiray.datasets import paging
 from csiray.features.windows import to_ns
 from csiray.methods.augmentations import keep_uniform_count
 from csiray.methods.label_spreading import spread_labels
@@ -74,7 +75,7 @@ def _train(sensor: Sensor, lesson: Lesson) -> History:
         if problem.target.kind == "regression":
             targets, nearest = np.concatenate([targets, near.target]), len(labeled) + np.arange(len(near))
         features, present, rows = map(
-            np.concatenate, [(features, near.features), (present, near.present), (rows, nearest)]
+            paging.concatenate, [(features, near.features), (present, near.present), (rows, nearest)]
         )
     samples = list(map(torch.from_numpy, (features, present, rows)))
     return train_network(Fusing(sensor, problem.params, torch.from_numpy(targets)), lesson, samples=samples)

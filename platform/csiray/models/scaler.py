@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 _CLIP_DEVIATIONS = 8.0
 _DEVIATION_FLOOR = 0.1
+_VALUES_AT_A_TIME = 1 << 18
 
 
 class Scaler(nn.Module):
@@ -24,14 +25,20 @@ class Scaler(nn.Module):
         self.register_buffer("deviation", torch.ones(pooled))
 
     def fit(self, features: Tensor, present: Tensor) -> None:
-        for station in range(len(self.mean)):
-            heard = features[present[:, station], station]
-            if len(heard) > 1:
-                deviation, mean = torch.std_mean(heard, dim=[0, *range(2, heard.ndim)], keepdim=True)
-                self.mean[station] = mean[0]
-                self.deviation[station] = deviation[0].clamp(
-                    min=max(_DEVIATION_FLOOR * float(deviation.median()), 1e-4)
-                )
+        """Goes through the samples a slice at a time, since they may be larger than memory."""
+        count, total, squares = torch.zeros(3, *self.mean.shape, dtype=torch.float64)
+        pooled, size = [0, *range(3, features.ndim)], max(_VALUES_AT_A_TIME // features.shape[1:].numel(), 1)
+        for values, heard in zip(features.split(size), present.split(size), strict=True):
+            heard = heard.view(*heard.shape, *[1] * (values.ndim - 2))
+            values = values.double().masked_fill(~heard, 0)
+            count += heard.sum(dim=0) * features.shape[3:].numel()
+            total += values.sum(dim=pooled, keepdim=True)[0]
+            squares += values.square().sum(dim=pooled, keepdim=True)[0]
+        deviations = ((squares - total**2 / count) / (count - 1)).clamp(min=0).sqrt()
+        for station in (present.sum(dim=0) > 1).nonzero().flatten():
+            self.mean[station] = total[station] / count[station]
+            floor = max(_DEVIATION_FLOOR * float(deviations[station].median()), 1e-4)
+            self.deviation[station] = deviations[station].clamp(min=floor)
 
     def forward(self, features: Tensor) -> Tensor:
         if self.raw:

@@ -2,10 +2,10 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
-from typing import Any, Literal
+from typing import Any, Literal, Protocol, TypeVar
 
 import numpy as np
 import torch
@@ -33,15 +33,32 @@ _LARGE_BATCH_PER_WORKER = 256
 _PRETRAINING_STREAM, _LABEL_STREAM = 1, 2
 
 
+class _Keyed(Protocol):
+    @property
+    def folder(self) -> str: ...
+
+    def is_done(self) -> bool: ...
+
+
+Work = TypeVar("Work", bound=_Keyed)
+
+
 @lru_cache(maxsize=8)
 def open_dataset(folder: str) -> Dataset:
     return Dataset(folder)
 
 
-@lru_cache(maxsize=4)
-def load_samples(folder: str, split: str | None, fold: int, kind: Kind = "labeled") -> Samples:
+@lru_cache(maxsize=5)
+def load_samples(folder: str, split: str | None, fold: int, kind: Kind, features: bool) -> Samples:
     """Kept in the process, since a worker runs one fit after another on the same data."""
-    return open_dataset(folder).load(split, fold, kind)
+    return open_dataset(folder).load(split, fold, kind, features=features)
+
+
+def unfinished(work: Iterable[Work]) -> list[Work]:
+    """Those that are not done, each once."""
+    distinct = list({piece.folder: piece for piece in work}.values())
+    done = storage.concurrently(lambda piece: piece.is_done(), distinct)
+    return [piece for piece, is_done in zip(distinct, done, strict=True) if not is_done]
 
 
 def label_rows(samples: int, ratio: float, sampling: str, seed: int) -> np.ndarray:
@@ -87,15 +104,15 @@ class Job:
         manifest = open_dataset(dataset_folder(self.run, self.dataset)).manifest
         return Problem(manifest.inputs, manifest.target, self.params)
 
-    def samples(self, split: str, kind: Kind = "labeled") -> Samples:
+    def samples(self, split: str, kind: Kind = "labeled", *, features: bool = True) -> Samples:
         where = (None, 0) if self.fold is None else (split, self.fold)
-        return load_samples(dataset_folder(self.run, self.dataset), *where, kind)
+        return load_samples(dataset_folder(self.run, self.dataset), *where, kind, features)
 
     def is_done(self) -> bool:
         return storage.exists(storage.join(self.folder, "manifest.json"))
 
     def record(self) -> dict[str, Any]:
-        """The name of its `weights`, its `history` and the `seconds` that it took."""
+        """The name of its `weights`, its `history`, the `seconds` that it took and how many `workers` shared it."""
         return storage.read_json(storage.join(self.folder, "manifest.json"))
 
     def execute(self, worker: Worker) -> None:
@@ -104,7 +121,8 @@ class Job:
         module, history = self.train(replace(worker, checkpoints=checkpoints))
         if worker.team.rank == 0:
             weights = write_weights(self.folder, module.state_dict())
-            record = {"weights": weights, "history": history, "seconds": time.monotonic() - started}
+            seconds = time.monotonic() - started
+            record = {"weights": weights, "history": history, "seconds": seconds, "workers": worker.team.size}
             storage.write_json(storage.join(self.folder, "manifest.json"), record)
             for name in storage.walk(checkpoints):
                 if name.endswith(".pt"):
@@ -174,7 +192,7 @@ class Fit(Job):
             csiray.__version__, self.dataset, self.method, self.params.plain(), self.seed, self.fold, labels, *code
         )
 
-    @property
+    @cached_property
     def folder(self) -> str:
         return storage.join(self.run, "work", "fits", self.key)
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +21,8 @@ from csiray.runs.fits import Fit
 
 SCORED_SPLITS = ("validation", "test")
 _EXAMPLE_PICTURES = 4
+_PLACE_TYPES = {"stations": pa.int64(), "subset": pa.string(), "recording": pa.int32(), "time_ns": pa.int64()}
+_VALUE_TYPES = {"regression": pa.list_(pa.float64()), "classes": pa.string(), "pictures": pa.binary()}
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ class Scoring:
     max_subsets: int
     coverage: float
 
-    @property
+    @cached_property
     def folder(self) -> str:
         return storage.join(self.fit.folder, f"scores-{self.max_subsets}-{self.coverage}")
 
@@ -36,7 +41,7 @@ class Scoring:
     def execute(self, device: str) -> None:
         model, problem = self.fit.model().to(device), self.fit.problem
         subsets = station_subsets(problem.stations, self.max_subsets)
-        scales = column_scales(problem.target, self.fit.samples("train").target)
+        scales = column_scales(problem.target, self.fit.samples("train", features=False).target)
         calibration: float | np.ndarray = self.coverage
         for split in SCORED_SPLITS:
             samples = self.fit.samples(split)
@@ -46,10 +51,12 @@ class Scoring:
             )
             storage.write_bytes(storage.join(self.folder, f"{split}.safetensors"), save(vars(scores)))
             calibration = scores.thresholds
-        predictions = pa.concat_tables([*self._predictions(model, self.fit.samples("test"))] or [pa.table({})])
-        storage.write_table(storage.join(self.folder, "predictions.parquet"), predictions)
+        value = _VALUE_TYPES[problem.target.kind]
+        schema = pa.schema(_PLACE_TYPES | {"target": value, "prediction": value})
+        batches = [pa.record_batch(columns, schema) for columns in self._predictions(model, self.fit.samples("test"))]
+        storage.write_table(storage.join(self.folder, "predictions.parquet"), pa.Table.from_batches(batches, schema))
 
-    def _predictions(self, model: Model, samples: Samples) -> Iterator[pa.Table]:
+    def _predictions(self, model: Model, samples: Samples) -> Iterator[dict[str, Any]]:
         """Test predictions from the example subsets. Of pictures, only a few are kept."""
         inputs, target = self.fit.problem.inputs, self.fit.problem.target
         if target.kind == "pictures":
@@ -65,20 +72,18 @@ class Scoring:
                 pair = [np.array(target.names)[numbers].tolist() for numbers in (own.target, predicted.argmax(axis=1))]
             else:
                 pair = [own.target.tolist(), predicted.tolist()]
-            yield pa.table(
-                {
-                    "stations": np.full(len(own), subset.sum()),
-                    "subset": [subset_name(inputs.stations, subset)] * len(own),
-                    "recording": own.recording,
-                    "time_ns": own.time_ns,
-                    "target": pair[0],
-                    "prediction": pair[1],
-                }
-            )
+            yield {
+                "stations": np.full(len(own), subset.sum()),
+                "subset": subset_names(inputs.stations, subset[None]) * len(own),
+                "recording": own.recording,
+                "time_ns": own.time_ns,
+                "target": pair[0],
+                "prediction": pair[1],
+            }
 
 
-def subset_name(stations: tuple[str, ...], subset: np.ndarray) -> str:
-    return ",".join(name for name, chosen in zip(stations, subset, strict=True) if chosen)
+def subset_names(stations: tuple[str, ...], subsets: np.ndarray) -> list[str]:
+    return [",".join(compress(stations, subset)) for subset in subsets.tolist()]
 
 
 def read_scores(folder: str, split: str) -> Scores:

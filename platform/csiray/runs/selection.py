@@ -57,7 +57,8 @@ def write_best(run: Run, fit: Fit) -> None:
     scores = [run.scores(cell, "validation") for cell in cells if fit.fold is None or cell.seed == fit.seed]
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         thresholds = np.nanmean([own.thresholds for own in scores], axis=0)
-    training, target, evaluation = fit.samples("train"), fit.problem.target, run.manifest.config["evaluation"]
+    training, target = fit.samples("train", features=False), fit.problem.target
+    evaluation = run.manifest.config["evaluation"]
     scales = column_scales(target, training.target)
     save_bundle(
         run.best,

@@ -3,8 +3,10 @@
 import math
 import tempfile
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +23,7 @@ from csiray.evaluation.probe import Probe
 from csiray.plugins import source_digests
 from csiray.runs.fits import Fit
 from csiray.runs.variants import Search
-from csiray.training.loop import History, Worker
+from csiray.training.loop import History, Worker, derive_seed
 
 _PROBE_ROWS = {"regression": 16384, "classes": 16384, "pictures": 1024}
 _MILESTONES = (0.125, 0.25, 0.5, 0.75)
@@ -41,7 +43,7 @@ class Study:
     def budget(self) -> int:
         return self.sweep.trials if self.search.space else 0
 
-    @property
+    @cached_property
     def folder(self) -> str:
         space = {name: span.plain() if isinstance(span, Range) else span for name, span in self.search.space.items()}
         key = storage.key_of(self.fit.key, space, self.sweep.prune, *source_digests(self.search.space))
@@ -49,11 +51,9 @@ class Study:
 
     def records(self) -> list[dict[str, Any]]:
         """The trials that ended, in the order of their numbers."""
-        names = [name for name in storage.walk(self.folder) if name.endswith(".json")]
-        records = sorted(
-            (storage.read_json(storage.join(self.folder, name)) for name in names), key=lambda r: r["number"]
-        )
-        return [record for record in records if record["number"] < self.budget]
+        stored = storage.walk(self.folder) if self.budget else {}
+        numbers = [number for number in range(self.budget) if _file(number) in stored]
+        return list(storage.concurrently(storage.read_json, list(map(self._path, numbers))))
 
     def best_params(self) -> Params:
         if not self.budget:
@@ -84,7 +84,7 @@ class Study:
         storage.write_json(self._path(record["number"]), record)
 
     def _path(self, number: int) -> str:
-        return storage.join(self.folder, f"trial-{number}.json")
+        return storage.join(self.folder, _file(number))
 
 
 class LiveStudy:
@@ -95,21 +95,28 @@ class LiveStudy:
         self.study = study
         self.waiting = sorted(set(range(study.budget)) - {record["number"] for record in records})
         self.running: dict[int, tuple[optuna.Trial, float]] = {}
-        # The seed moves on with a resumed study, which would otherwise draw its finished trials again.
-        sampler = optuna.samplers.TPESampler(n_startup_trials=_RANDOM_TRIALS, seed=study.sweep.seed + len(records))
-        self._optuna = _rebuild(study, records, sampler=sampler, pruner=optuna.pruners.MedianPruner(_UNPRUNED_TRIALS))
+        self._optuna = _rebuild(study, records, pruner=optuna.pruners.MedianPruner(_UNPRUNED_TRIALS))
+        self._opening = _opening_trials(study) if self.waiting else []
 
     def start(self) -> tuple[int, dict[str, Any]]:
-        number, first_trials = self.waiting.pop(0), self.study.search.first_trials
-        if number < len(first_trials):
-            self._optuna.enqueue_trial(first_trials[number])
+        """What a trial tries depends on its number and on the other trials, and not on any interruption."""
+        number = self.waiting.pop(0)
+        if number < len(self._opening):
+            self._optuna.enqueue_trial(self._opening[number])
+        # The constant liar keeps trials that run at the same time apart.
+        seed = derive_seed(self.study.sweep.seed, number) % 2**32
+        self._optuna.sampler = optuna.samplers.TPESampler(
+            n_startup_trials=_RANDOM_TRIALS, seed=seed, constant_liar=True
+        )
         trial = self._optuna.ask(_distributions(self.study))
         self.running[number] = (trial, time.monotonic())
         return number, trial.params
 
     def should_prune(self, number: int, epoch: int, error: float) -> bool:
         trial, _ = self.running[number]
-        trial.report(error, epoch)
+        # A trial whose worker died reports its epochs again.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            trial.report(error, epoch)
         return self.study.sweep.prune and trial.should_prune()
 
     def finish(self, number: int, value: float | None, error: str | None) -> None:
@@ -139,6 +146,16 @@ def export_studies(studies: Sequence[Study], path: str) -> None:
             _rebuild(study, study.records(), storage=database)
         database.engine.dispose()
         storage.write_bytes(path, file.read_bytes())
+
+
+def _file(number: int) -> str:
+    return f"trial-{number}.json"
+
+
+def _opening_trials(study: Study) -> list[dict[str, Any]]:
+    drawing = _rebuild(study, [], sampler=optuna.samplers.RandomSampler(study.sweep.seed))
+    first = study.search.first_trials
+    return first + [drawing.ask(_distributions(study)).params for _ in range(len(first), _RANDOM_TRIALS)]
 
 
 def _rebuild(study: Study, records: list[dict[str, Any]], **options: Any) -> optuna.Study:

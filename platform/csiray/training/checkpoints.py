@@ -3,10 +3,12 @@
 import io
 import time
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import torch
 
 from csiray import storage
+from csiray.errors import InputError
 
 
 class Checkpoint:
@@ -18,9 +20,17 @@ class Checkpoint:
         self._saved_at = time.monotonic()
 
     def load(self) -> dict[str, Any] | None:
-        if self._path is None or not storage.exists(self._path):
+        """None if there is none, or if it is damaged: a fit that starts again ends at the same weights."""
+        if self._path is None:
             return None
-        return torch.load(io.BytesIO(storage.read_bytes(self._path)), map_location="cpu", weights_only=True)
+        try:
+            data = storage.read_bytes(self._path)
+            # torch.load does not check the sums that its archive holds.
+            if ZipFile(io.BytesIO(data)).testzip():
+                return None
+        except (InputError, BadZipFile):
+            return None
+        return torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
 
     def save_if_due(self, state: dict[str, Any]) -> None:
         if self._path is not None and time.monotonic() - self._saved_at >= self._interval_s:

@@ -35,7 +35,11 @@ def uncertainty(findings: Findings) -> Iterator[Block]:
 def _widths(findings: Findings) -> Table:
     target, counts, radii = findings.dataset.target, findings.shown_counts, []
     for cells in findings.folds(findings.chosen):
-        labels = np.empty(0) if target.size else findings.run.dataset(cells[0]).load("train", cells[0].fold).target
+        labels = (
+            np.empty(0)
+            if target.size
+            else findings.run.dataset(cells[0]).load("train", cells[0].fold, features=False).target
+        )
         for cell in cells:
             scores = findings.scores(cell, "validation")
             radii.append(np.outer(scores.thresholds, column_scales(target, labels)))
