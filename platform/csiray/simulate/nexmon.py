@@ -21,7 +21,7 @@ RADIO = Radio(
     bits=14,
 )
 
-_FILE_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 0x40000, 1)
+FILE_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 0x40000, 1)
 # Ethernet, IPv4 and UDP broadcast headers. They never vary at one bandwidth, checksum included.
 _NETWORK_HEADERS = bytes.fromhex(
     "ffffffffffff 4e45584d4f4e 0800  4500 042e 0001 0000 0111 a1ab 0a0a0a0a ffffffff  157c 157c 041a 0000"
@@ -43,8 +43,8 @@ _RECORD = np.dtype(
         ("iq", "<i2", (RADIO.band.fft_size, 2)),
     ]
 )
-_PACKET_BYTES = _RECORD.itemsize - 16
 _CONSTANTS = {
+    "lengths": _RECORD.itemsize - 16,
     "network": _NETWORK_HEADERS,
     "magic": 0x1111,
     "frame_control": 0x88,
@@ -64,20 +64,20 @@ def write(path: str, mac: bytes, blocks: Iterable[Frames], start_unix_s: int, rn
     limit = 2 ** (RADIO.bits - 1)
     garbage = rng.integers(-limit, limit, (len(_NULL_BINS), 2))
     with storage.open_output(path) as file:
-        file.write(_FILE_HEADER)
+        file.write(FILE_HEADER)
         for frames in blocks:
-            records = _records(mac, frames, start_unix_s)
+            records = as_records(mac, frames, start_unix_s)
             records["iq"][:, _NULL_BINS] = garbage
             records["iq"][:, : len(_PHY_STATUS)] = _PHY_STATUS
             padded = rng.random(len(records)) < _TRAILER_SHARE
-            records["lengths"] = _PACKET_BYTES + len(_TRAILER) * padded[:, None]
+            records["lengths"][padded] += len(_TRAILER)
             for start, end in pairwise([0, *(np.flatnonzero(padded) + 1), len(records)]):
                 file.write(records[start:end].view(np.uint8))
                 if start < end and padded[end - 1]:
                     file.write(_TRAILER)
 
 
-def _records(mac: bytes, frames: Frames, start_unix_s: int) -> np.ndarray:
+def as_records(mac: bytes, frames: Frames, start_unix_s: int) -> np.ndarray:
     records = np.empty(len(frames.times_s), _RECORD)
     for field, value in _CONSTANTS.items():
         records[field] = value
