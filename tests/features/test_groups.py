@@ -6,6 +6,8 @@ from csiray.config.clips import ClipConfig
 from csiray.config.data import WindowConfig
 from csiray.features.clips import make_clip
 from csiray.features.groups import WindowFeatures
+from csiray.features.phase import _fill
+from csiray.features.windows import _slide
 
 SUBCARRIERS = np.array([k for k in range(-26, 27) if k])
 WINDOW = WindowConfig(width_s=1, features=("rssi", "delay", "phase", "deviation"))
@@ -47,6 +49,38 @@ def test_no_group_sees_the_radios_gain_phase_or_timing(antennas):
     impaired = one_window(csi * gain * np.exp(1j * (phase + slope * SUBCARRIERS)))
     for group, values in one_window(csi).items():
         np.testing.assert_allclose(impaired[group], values, atol=2e-3, err_msg=group)
+
+
+@pytest.mark.parametrize("antennas", [1, 3])
+@pytest.mark.parametrize("subcarriers", [SUBCARRIERS, np.r_[-28:-1:2, -1, 1:28:2, 28], np.r_[-122:-2, 3:123]])
+def test_phase_and_delay_equal_a_slow_reference(antennas, subcarriers):
+    random = np.random.default_rng(0)
+    csi = (3 + random.normal(size=(9, antennas, len(subcarriers), 2))) @ [1, 1j]
+    csi *= np.exp(1j * random.uniform(-0.5, 0.5, (9, 1, 1)) * subcarriers)
+    maker = WindowFeatures(Layout(tuple(subcarriers), tuple((rx, 0) for rx in range(antennas))), WINDOW)
+    values = maker.per_frame(csi.astype(np.complex64), np.zeros(9, np.float32))
+
+    csi /= np.sqrt((np.abs(csi) ** 2).mean(axis=(1, 2), keepdims=True))
+    offsets = subcarriers - subcarriers[0]
+    steps = (csi[..., 1:] * csi[..., :-1].conj())[..., np.diff(offsets) == offsets[1]]
+    level = csi * np.exp(-1j * np.angle(steps.sum(axis=(1, 2), keepdims=True)) * offsets / offsets[1])
+    position = (offsets + 1) / (offsets[-1] + 2)
+    transform = np.exp(2j * np.pi * position[:, None] * np.arange(-6, 10)) / len(offsets)
+    delay = np.abs((level * np.sin(np.pi * position) ** 2) @ transform)
+    np.testing.assert_allclose(values[:, maker.columns["delay"]], delay.reshape(9, -1), atol=1e-5)
+    phase = csi * np.roll(csi, -1, axis=1).conj()
+    if antennas == 1:
+        phase = level * np.exp(-1j * np.angle(level.sum(axis=2, keepdims=True)))
+    np.testing.assert_allclose(values[:, maker.columns["phase"]], phase.reshape(9, -1).view(float), atol=1e-4)
+
+
+def test_no_number_of_frames_or_stations_compiles_anything_new():
+    maker = WindowFeatures(Layout(tuple(SUBCARRIERS), ((0, 0),)), WINDOW)
+    for frames, stations in [(1, 1), (1, 3), (5, 1), (5, 3)]:
+        values = maker.per_frame(channel(1, frames).astype(np.complex64), np.zeros(frames, np.float32))
+        out = np.empty((frames, stations, maker.count), np.float32)
+        maker.windows(np.arange(frames), values, np.arange(frames), out[:, 0])
+    assert len(_fill.signatures) == len(_slide.signatures) == 1
 
 
 def test_an_echo_shows_at_its_delay():

@@ -26,14 +26,12 @@ def test_power_normalisation_is_equation_3():
 def test_windows_equal_a_mean_taken_window_by_window(times, instants, reach):
     time_ns, at_ns = np.sort(times).astype(np.int64), np.sort(instants).astype(np.int64)
     values = np.random.default_rng(len(times)).uniform(-8, 8, (len(times), 5)).astype(np.float32)
-    means = np.full((len(at_ns), 5), np.nan, np.float32)
-    present = window_means(time_ns, values, at_ns, reach, means)
+    means, present = window_means(time_ns, values, at_ns, reach)
     for window, at in enumerate(at_ns):
         inside = values[(time_ns >= at - reach[0]) & (time_ns <= at + reach[1])]
         assert present[window] == (len(inside) > 0)
         np.testing.assert_allclose(means[window], inside.mean(0, np.float64) if len(inside) else 0, atol=1e-6)
-        alone = np.empty((1, 5), np.float32)
-        window_means(time_ns, values, at_ns[window : window + 1], reach, alone)
+        alone, _ = window_means(time_ns, values, at_ns[window : window + 1], reach)
         assert np.array_equal(alone[0], means[window])
 
 

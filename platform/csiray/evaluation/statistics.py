@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
 from csiray.evaluation.scores import Scores
 
@@ -53,5 +53,5 @@ def paired_difference(first: np.ndarray, second: np.ndarray, blocks: int) -> Dif
     if variance == 0:
         return Difference(mean, mean, mean)
     freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
-    reach = float(stats.t.ppf((1 + _LEVEL) / 2, freedom) * np.sqrt(variance))
+    reach = float(stdtrit(freedom, (1 + _LEVEL) / 2) * np.sqrt(variance))
     return Difference(mean, mean - reach, mean + reach)

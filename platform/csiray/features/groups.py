@@ -7,7 +7,7 @@ import numpy as np
 
 from csiray.captures import Layout
 from csiray.config.data import WindowConfig
-from csiray.features import phase
+from csiray.features.phase import DELAY_TAPS, PhaseFeatures
 from csiray.features.power import normalized_amplitude
 from csiray.features.windows import LARGEST_VALUE, reach_ns, window_means
 
@@ -29,7 +29,7 @@ class WindowFeatures:
             "amplitude": antennas * width,
             "deviation": antennas * width,
             "phase": 2 * width * (antennas if antennas > 2 else 1),
-            "delay": antennas * phase.DELAY_TAPS,
+            "delay": antennas * DELAY_TAPS,
             "rssi": 1,
         }
         groups: Sequence[str] = window.features or ("amplitude",)
@@ -37,8 +37,7 @@ class WindowFeatures:
         self.columns = {group: slice(end - sizes[group], end) for group, end in zip(groups, ends, strict=True)}
         self.count = ends[-1]
         self.reach_ns = reach_ns(window.width_s, window.align)
-        self._subcarriers = np.array(layout.subcarriers)
-        self._delay_basis = phase.delay_basis(self._subcarriers)
+        self._phases = PhaseFeatures(np.array(layout.subcarriers))
 
     def per_frame(self, csi: np.ndarray, rssi: np.ndarray) -> np.ndarray:
         """float32 (frames, count): what the windows average, from (frames, antennas, subcarriers) and (frames,)."""
@@ -48,24 +47,21 @@ class WindowFeatures:
         values = np.empty((len(csi), self.count), np.float32)
         values[:, columns["amplitude"]] = amplitude
         if "deviation" in columns:
-            np.square(amplitude, out=values[:, columns["deviation"]])
-        if "phase" in columns and csi.shape[1] > 1:
-            phase.antenna_products(csi, values[:, columns["phase"]])
-        elif "phase" in columns:
-            phase.sanitized(csi, self._subcarriers, values[:, columns["phase"]])
-        if "delay" in columns:
-            phase.delay_profile(csi, self._subcarriers, self._delay_basis, values[:, columns["delay"]])
+            np.minimum(np.square(amplitude, out=amplitude), LARGEST_VALUE, out=values[:, columns["deviation"]])
+        if "phase" in columns or "delay" in columns:
+            self._phases.fill(csi, values, columns.get("phase"), columns.get("delay"))
         if "rssi" in columns:
-            values[:, columns["rssi"]] = np.nan_to_num(rssi)[:, None] / 100
-        return values.clip(-LARGEST_VALUE, LARGEST_VALUE, out=values)
+            values[:, columns["rssi"]] = np.nan_to_num(rssi[:, None] / 100).clip(-LARGEST_VALUE, LARGEST_VALUE)
+        return values
 
     def windows(self, time_ns: np.ndarray, values: np.ndarray, at_ns: np.ndarray, out: np.ndarray) -> np.ndarray:
         """Fill `out` (windows, count) from `per_frame` values at ascending times. Returns `present` (windows,)."""
-        present, columns = window_means(time_ns, values, at_ns, self.reach_ns, out), self.columns
+        (means, present), columns = window_means(time_ns, values, at_ns, self.reach_ns), self.columns
         if "deviation" in columns:
-            variance = out[:, columns["deviation"]] - np.square(out[:, columns["amplitude"]])
-            out[:, columns["deviation"]] = np.log(np.sqrt(variance.clip(min=0)) + np.float32(0.01))
+            variance = means[:, columns["deviation"]] - np.square(means[:, columns["amplitude"]])
+            means[:, columns["deviation"]] = np.log(np.sqrt(variance.clip(min=0)) + np.float32(0.01))
         if "delay" in columns:
-            out[:, columns["delay"]] = np.log(out[:, columns["delay"]] + np.float32(0.001))
-        out[~present] = 0
+            means[:, columns["delay"]] = np.log(means[:, columns["delay"]] + np.float32(0.001))
+        means[~present] = 0
+        out[:] = means
         return present

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pywt
-from scipy import ndimage
 
 _OCTAVES = 5
 _SMOOTHING = (3, 1, 5)
@@ -44,6 +43,8 @@ def _details(frames: np.ndarray, levels: int) -> list[np.ndarray]:
 
 def _energy(band: np.ndarray, steps: int) -> np.ndarray:
     """The logarithm of the local energy, over each subcarrier's median."""
+    from scipy import ndimage  # A tenth of a second, which windows need not pay.
+
     total = np.concatenate([np.zeros_like(band[:1]), np.cumsum(np.square(band, dtype=np.float64), axis=0)])
     edges = np.arange(steps + 1) * len(band) / steps
     first, stop = np.floor(edges[:-1]).astype(int), np.ceil(edges[1:]).astype(int).clip(max=len(band))

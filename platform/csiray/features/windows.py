@@ -35,30 +35,31 @@ def grid_ns(rate_hz: float, start_ns: int, stop_ns: int) -> np.ndarray:
 
 
 def window_means(
-    time_ns: np.ndarray, values: np.ndarray, at_ns: np.ndarray, reach: tuple[int, int], out: np.ndarray
-) -> np.ndarray:
+    time_ns: np.ndarray, values: np.ndarray, at_ns: np.ndarray, reach: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray]:
     """Average one station's frames around each instant, at a cost that does not grow with the overlap.
 
     `time_ns` (frames,) and `at_ns` (windows,) are ascending, and `values` is (frames, features) within
-    `LARGEST_VALUE`. The means go into `out` (windows, features), zero where a window has no frame.
-    Returns `present` (windows,).
+    `LARGEST_VALUE`. Returns the means (windows, features), zero where a window has no frame, and `present` (windows,).
     """
     first = np.searchsorted(time_ns, at_ns - reach[0], side="left")
     stop = np.searchsorted(time_ns, at_ns + reach[1], side="right")
-    _slide(values, first, stop, out)
-    return stop > first
+    means = np.empty((len(at_ns), values.shape[1]), np.float32)
+    # Each layout of an array would be compiled anew, which stalls a live stream for a second.
+    _slide(np.ascontiguousarray(values), first, stop, means)
+    return means, stop > first
 
 
 @numba.njit(cache=True, nogil=True, error_model="numpy")
-def _slide(values: np.ndarray, first: np.ndarray, stop: np.ndarray, out: np.ndarray) -> None:
+def _slide(values: np.ndarray, first: np.ndarray, stop: np.ndarray, means: np.ndarray) -> None:
     width = values.shape[1]
     scale = np.float32(_FIXED_POINT)
-    total = np.zeros(width, np.int64)
-    means = np.empty(width, np.float32)
+    total = np.empty(width, np.int64)
     tail = head = 0
     for window in range(len(first)):
         if first[window] >= head:
-            total[:] = 0
+            for k in range(width):
+                total[k] = 0
             tail = head = first[window]
         for frame in range(tail, first[window]):
             for k in range(width):
@@ -69,6 +70,4 @@ def _slide(values: np.ndarray, first: np.ndarray, stop: np.ndarray, out: np.ndar
         tail, head = first[window], stop[window]
         weight = 1 / (_FIXED_POINT * max(head - tail, 1))
         for k in range(width):
-            means[k] = total[k] * weight
-        for k in range(width):
-            out[window, k] = means[k]
+            means[window, k] = total[k] * weight

@@ -21,7 +21,7 @@ def windows(path):
     features = np.zeros((len(at_ns), len(stations), amplitude.shape[1]), np.float32)
     for position, station in enumerate(stations):
         own = frames.transmitter == station
-        window_means(frames.time_ns[own], amplitude[own], at_ns, reach_ns(0.5, "center"), features[:, position])
+        features[:, position], _ = window_means(frames.time_ns[own], amplitude[own], at_ns, reach_ns(0.5, "center"))
     return at_ns, features.reshape(len(at_ns), -1)
 
 
