@@ -15,6 +15,7 @@ from csiray.config.dotted import flatten
 from csiray.config.run import Range
 from csiray.evaluation.probe import Probe
 from csiray.evaluation.subsets import station_subsets
+from csiray.methods.forest import Forest
 from csiray.methods.pretraining import OBJECTIVES
 from csiray.methods.table import METHODS
 from csiray.training.loop import Worker, fit, seeded
@@ -98,6 +99,15 @@ def test_a_methods_space_is_valid_and_holds_its_papers_values(name):
                 make_problem(task, {key: value})
         for key, value in method.paper_tuned(TARGETS[task]).items():
             assert space[key].low <= value <= space[key].high if isinstance(space[key], Range) else value in space[key]
+
+
+@pytest.mark.parametrize("name", [name for name, method in METHODS.items() if "windows" in method.samples])
+@pytest.mark.parametrize("kind", ["auto", "forest", "mlp"])
+def test_a_sweep_searches_only_the_settings_of_the_head_that_it_trains(name, kind):
+    method, problem = METHODS[name], make_problem(settings={"head.kind": kind})
+    space = method.space(problem)
+    has_forest = any(isinstance(part, Forest) for part in method.build(problem).modules())
+    assert not [key for key in space if key == "head.kind" or key.startswith("train." if has_forest else "head.leaf")]
 
 
 @pytest.mark.parametrize("name", ["crossl_sma", "dae", "random_sma", "fusion"])

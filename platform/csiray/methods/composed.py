@@ -77,10 +77,9 @@ class Composition:
         return train_head(sensor, lesson, self.augmentation, name)
 
     def space(self, problem: Problem) -> Space:
+        """The kind of head is not searched: each kind has settings that would do nothing in the other's trials."""
         space = dict(OBJECTIVES[self.pretraining].space) if self.pretraining else {}
         space |= _FOREST_SPACE if self.head(problem) == "forest" else _NETWORK_SPACE
-        if self.encodes and problem.params.head.kind == "auto" and problem.target.kind != "pictures":
-            space["head.kind"] = ["mlp", "forest"]
         if self.augmentation is station_masking:
             space["augment.mask_rate"] = Range(low=0.3, high=0.8)
         return space
