@@ -11,6 +11,7 @@ methods:
         - [amplitude, deviation, phase, rssi]
         - [amplitude, deviation, phase, delay]
   - {name: fusion, grid: {fusion.anchors: [0]}}
+  - {name: fusion, grid: {fusion.subsets: [independent, all]}}
   - {name: fusion, grid: {fusion.solo_weight: [0]}}
   - {name: fusion, grid: {fusion.spread: [0]}}
   - name: crossl_sma

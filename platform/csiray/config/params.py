@@ -125,8 +125,11 @@ class FusionParams(Section):
     """Regression: points of the probability map. 0 predicts the numbers directly."""
     blur: PositiveFloat = 0.06
     """Regression: the width of a label on that map, in standard deviations of the labels."""
+    subsets: Literal["uniform", "independent", "all"] = "uniform"
+    """The stations that a training window keeps: a uniformly drawn number of them, those that masking at
+    `augment.mask_rate` leaves, or all."""
     solo_weight: NonNegativeFloat = 1.0
-    """The weight of each station's loss on its own."""
+    """The weight of each station's loss on its own, in `crossl_wicsnet` too."""
     spread: NonNegativeFloat = 0.5
     """An unlabelled window within this many window widths of a label trains with it. 0 uses none."""
 

@@ -12,7 +12,7 @@ from csiray.config.params import Params
 from csiray.config.run import Range
 from csiray.datasets import paging
 from csiray.features.windows import to_ns
-from csiray.methods.augmentations import keep_uniform_count
+from csiray.methods.augmentations import keep_uniform_count, mask_stations
 from csiray.methods.label_spreading import spread_labels
 from csiray.methods.method import Lesson, Method, Problem, Space
 from csiray.methods.parts import build_output
@@ -35,21 +35,30 @@ class Fusing(Supervised):
     def views(self, samples: Sequence[Tensor], generator: Generator) -> Sequence[Tensor]:
         features, present, rows = super().views(samples, generator)
         target = self.targets[rows.cpu()].to(rows.device)
-        return features, present, keep_uniform_count(present, generator), target
+        return features, present, self._subset(present, generator), target
 
     def loss(self, views: Sequence[Tensor], share: Share) -> Tensor:
         features, present, subset, target = views
-        evidence, output = self.sensor.extractor, self.sensor.output
-        assert isinstance(evidence, Evidence)
-        assert output is not None
-        each = evidence.each(features)
-        loss = output.loss(self.sensor.head(evidence.pool(each, subset)), target)
-        # Decoding a picture for every station would cost several times more than all the rest.
-        if self.params.fusion.solo_weight and not isinstance(self.sensor.head, PictureDecoder):
-            alone = output.loss(each.flatten(0, 1), target.repeat_interleave(present.shape[1], dim=0))
-            solo = (alone.view(present.shape) * present).sum(dim=1) / present.sum(dim=1)
-            loss = loss + self.params.fusion.solo_weight * solo
-        return share.gather(loss).mean()
+        assert isinstance(self.sensor.extractor, Evidence)
+        each = self.sensor.extractor.each(features)
+        return share.gather(evidence_loss(self, each, present, subset, target)).mean()
+
+    def _subset(self, present: Tensor, generator: Generator) -> Tensor:
+        if self.params.fusion.subsets == "independent":
+            return mask_stations(present, self.params.augment.mask_rate, generator, keep_one=True)
+        return keep_uniform_count(present, generator) if self.params.fusion.subsets == "uniform" else present
+
+
+def evidence_loss(objective: Supervised, each: Tensor, present: Tensor, subset: Tensor, target: Tensor) -> Tensor:
+    """For each sample, the loss of the subset's pooled evidence, plus the mean loss of a present station alone."""
+    head, output, solo_weight = objective.sensor.head, objective.sensor.output, objective.params.fusion.solo_weight
+    assert output is not None
+    loss = output.loss(head(Evidence.pool(each, subset)), target)
+    # Decoding a picture for every station would cost several times more than all the rest.
+    if solo_weight and not isinstance(head, PictureDecoder):
+        alone = output.loss(each.flatten(0, 1), target.repeat_interleave(present.shape[1], dim=0))
+        loss = loss + solo_weight * ((alone.view(present.shape) * present).sum(dim=1) / present.sum(dim=1))
+    return loss
 
 
 def _build(problem: Problem) -> Sensor:
