@@ -1,9 +1,13 @@
 """Datasets of windows from ESP32 logs that the tests write, against what those logs were written from."""
 
+import os
+import pickle
+
 import numpy as np
 import pytest
 from tests.local import run_tasks
 
+from csiray import storage
 from csiray.config.data import DataConfig
 from csiray.datasets.planning import dataset_key, describe_dataset
 from csiray.datasets.recordings import find_recordings
@@ -172,6 +176,56 @@ def test_device_clocks_are_never_lined_up_by_assumption(tmp_path):
         build(data_config(tmp_path, captures="{station}.csv"), tmp_path / "set")
     dataset = build(data_config(tmp_path, captures="{station}.csv", clock="first_frame"), tmp_path / "set")
     assert dataset.load("train").time_ns[0] == 0
+
+
+@pytest.mark.parametrize(("name", "share"), [("csi.csv", 0), ("csi.csv", 1), ("x.csv", 0.5)])
+def test_the_key_sees_a_change_that_keeps_size_and_time_but_not_a_move(room, name, share):
+    def key(root):
+        return dataset_key(data_config(root), "strict", find_recordings(data_config(root)))
+
+    write_labels(room[0] / "x.csv", 0, 4000)
+    before, moved = key(room[0]), room[0].rename(room[0].with_name("moved"))
+    assert key(moved) == before
+    status, content = (moved / name).stat(), bytearray((moved / name).read_bytes())
+    content[int(share * (len(content) - 1))] ^= 1
+    (moved / name).write_bytes(content)
+    os.utime(moved / name, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert key(moved) != before
+
+
+def test_the_key_is_stable_in_an_object_store(bucket):
+    def key():
+        return dataset_key(data_config(bucket), "strict", find_recordings(data_config(bucket)))
+
+    for name in ("csi.csv", "x.csv"):
+        storage.write_bytes(storage.join(bucket, name), b"1.5")
+    before = key()
+    assert key() == before
+    storage.write_bytes(storage.join(bucket, "x.csv"), b"2.5")
+    assert key() != before
+
+
+def test_many_short_recordings_share_a_few_parts(tmp_path):
+    for take in range(12):
+        write_log(tmp_path / f"{take}/csi.csv", {FIRST: steady(take, 2000)})
+        write_labels(tmp_path / f"{take}/x.csv", 0, 2)
+    data = data_config(tmp_path, captures="{take}/csi.csv", labels={"path": "{take}/x.csv"}, split={"by": "take"})
+    few, many = build(data, tmp_path / "few"), build(data, tmp_path / "many", shard_bytes=1 << 20)
+    assert (len(few.manifest.parts), len(many.manifest.parts)) == (2, 12 + 8)
+    for split, kind in [("train", "unlabeled"), ("train", "labeled"), ("test", "labeled")]:
+        np.testing.assert_equal(vars(few.load(split, kind=kind)), vars(many.load(split, kind=kind)))
+
+
+def test_a_shard_does_not_grow_with_the_recording(tmp_path, monkeypatch):
+    monkeypatch.setattr("csiray.captures.blocks.BLOCK_BYTES", 4000)
+    sizes = []
+    for seconds in (10, 100):
+        write_log(tmp_path / "csi.csv", {FIRST: steady(0, 1000 * seconds)})
+        write_labels(tmp_path / "x.csv", 0, seconds)
+        data = data_config(tmp_path)
+        plan = plan_windows(data, "strict", find_recordings(data), run_tasks, shard_bytes=30_000)
+        sizes.append(max(len(pickle.dumps(shard)) for shard in plan.shards))
+    assert sizes[1] < 1.2 * sizes[0]
 
 
 def test_the_key_follows_the_captures_and_the_settings(room):

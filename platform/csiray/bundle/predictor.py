@@ -106,7 +106,7 @@ class Predictor:
         parts = (
             windows_from_files(self.inputs, files, rate_hz or window.labeled_hz)
             if window
-            else [clips_from_files(self.inputs, files)]
+            else clips_from_files(self.inputs, files)
         )
         rows = list(self._rows(parts, smooth))
         if not rows:

@@ -1,5 +1,6 @@
-"""Windows from captures that a model has not seen, on its frozen stations and subcarriers."""
+"""Files that a model has not seen: their stations, their recordings, and their windows."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -40,9 +41,9 @@ def windows_from_files(
         start_ns, last_ns = span_ns(sources)
         # A capture shorter than the grid's step still gets an answer.
         on_grid = len(grid_ns(rate_hz, start_ns, min(last_ns + 1, start_ns + int(2e9 / rate_hz)))) > 0
-        for span in shard_ranges(inputs, sources, rate_hz, (start_ns, last_ns + 1), SHARD_BYTES):
+        for span, own, _ in shard_ranges(inputs, sources, rate_hz, (start_ns, last_ns + 1), SHARD_BYTES):
             at_ns = grid_ns(rate_hz, *span) if on_grid else np.array([span[1] - 1])
-            ((features, present),) = read_windows(inputs.radio, inputs.window, sources, [at_ns])
+            ((features, present),) = read_windows(inputs.radio, inputs.window, own, [at_ns])
             if (heard := present.any(axis=1)).any():
                 yield features[heard], present[heard], at_ns[heard], [name] * int(heard.sum())
 
@@ -52,7 +53,7 @@ def group_recordings(inputs: InputSpec, files: Sequence[File]) -> Iterator[list[
     radio = inputs.radio
     assert radio is not None
     stations = {station.name: station for station in radio.stations}
-    groups: list[tuple[str, list[CaptureFile]]] = []
+    captures = []
     indexes = {}
     for number, (name, file) in enumerate(files, 1):
         path = file if isinstance(file, str) else f"capture {number}"
@@ -70,12 +71,34 @@ def group_recordings(inputs: InputSpec, files: Sequence[File]) -> Iterator[list[
         if len({station.file for station in fitting}) > 1:
             raise InputError(f"{path}: name its station, as STATION={path}. The model has: {', '.join(stations)}.")
         if fitting:
-            capture, place = CaptureFile(path, fitting[0].file), recording_of(radio.pattern, path, fitting[0].file)
-            free = (own for at, own in groups if at == place and all(c.station != capture.station for c in own))
-            if (group := next(free, None)) is None:
-                groups.append((place, group := []))
-            group.append(capture)
-    if not groups:
+            captures.append(CaptureFile(path, fitting[0].file))
+    if not captures:
         raise InputError(f"{', '.join(indexes) or 'No capture was given'}: no CSI frames. Try `csiray inspect`.")
-    for _, captures in groups:
-        yield find_sources(radio, captures, indexes, clock_chosen=True)
+    keys = [(recording_of(radio.pattern, capture.path, capture.station), capture.station) for capture in captures]
+    for group in taken_together(keys):
+        yield find_sources(radio, [captures[at] for at in group], indexes, clock_chosen=True)
+
+
+def taken_together(files: Sequence[tuple[str, str | None]]) -> list[list[int]]:
+    """The positions of each recording's files, from what each file's name says of its recording, and its station.
+
+    Where names do not tell recordings apart, the order does. If the stations have equally many files, their first
+    ones go together, and so on. Otherwise a recording ends where a station comes again.
+    """
+    alike: defaultdict[str, list[int]] = defaultdict(list)
+    for at, (recording, _) in enumerate(files):
+        alike[recording].append(at)
+    groups: list[list[int]] = []
+    for members in alike.values():
+        by_station: defaultdict[str | None, list[int]] = defaultdict(list)
+        for at in members:
+            by_station[files[at][1]].append(at)
+        if len(set(map(len, by_station.values()))) == 1:
+            groups += map(sorted, zip(*by_station.values(), strict=True))
+            continue
+        groups.append([])
+        for at in members:
+            if any(files[other][1] == files[at][1] for other in groups[-1]):
+                groups.append([])
+            groups[-1].append(at)
+    return sorted(groups)

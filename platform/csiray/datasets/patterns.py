@@ -34,11 +34,14 @@ def common_pattern(names: Sequence[str]) -> list[tuple[str, str] | str]:
 def pattern_for_each(candidates: Sequence[str], recordings: Sequence[Mapping[str, str]]) -> str | None:
     """A pattern that names one of `candidates` for each recording's fields, and as many different ones as can be."""
     known, best, most = set(candidates), None, 0
-    for candidate in candidates:
-        for pattern in _with_fields(candidate, list(recordings[0].items())):
-            named = {pattern.format_map(fields) for fields in recordings}
-            if named <= known and len(named) > most:
-                best, most = pattern, len(named)
+    fields = list(recordings[0].items())
+    for pattern in dict.fromkeys(pattern for name in candidates for pattern in _with_fields(name, fields)):
+        # A name without fields is one file for all the recordings, so they need not be gone through.
+        tried = recordings if "{" in pattern else recordings[:1]
+        if not all(pattern.format_map(own) in known for own in tried):
+            continue
+        if (count := len({pattern.format_map(own) for own in tried})) > most:
+            best, most = pattern, count
     return best
 
 

@@ -6,12 +6,14 @@ import csiray
 from csiray import storage
 from csiray.config.data import DataConfig, Protocol
 from csiray.datasets.clips import plan_clips
+from csiray.datasets.fingerprint import fingerprint
 from csiray.datasets.labels import read_labels
 from csiray.datasets.labels.offset import suggest_offset
-from csiray.datasets.recordings import Recording, fingerprint
+from csiray.datasets.recordings import Recording
 from csiray.datasets.splits import SPLITS
 from csiray.datasets.store import Dataset, Manifest, Plan
-from csiray.datasets.window_plan import Run, plan_windows
+from csiray.datasets.tasks import Run
+from csiray.datasets.window_plan import plan_windows
 from csiray.plugins import source_digests
 
 

@@ -105,24 +105,6 @@ def recording_of(pattern: str, path: str, station: str | None) -> str:
     return "".join(path.rsplit(station, 1)) if station and station_in_name(pattern, path) == station else ""
 
 
-def fingerprint(data: DataConfig, recordings: list[Recording]) -> list[tuple[str, int, int]]:
-    """The path, size and modification time of every file that the recordings use."""
-    root = str(data.root)
-    files = {storage.join(root, name): entry for name, entry in storage.walk(root).items()}
-    used = {capture.path: files[capture.path] for recording in recordings for capture in recording.captures}
-    for path in {recording.labels_path for recording in recordings if recording.labels_path}:
-        entry = files.get(path) or storage.info(path)
-        if entry.is_file:
-            used[path] = entry
-        else:
-            used |= {storage.join(path, name): entry for name, entry in storage.walk(path).items()}
-    if data.clip and data.clip.loader:
-        # A loader finds its own label files, which are of the same type as the captures.
-        extensions = {entry.extension for entry in used.values()}
-        used |= {path: entry for path, entry in files.items() if entry.extension in extensions}
-    return sorted((storage.relative(path, root), file.size, file.mtime_ns) for path, file in used.items())
-
-
 def is_hidden(name: str) -> bool:
     return any(part.startswith((".", "~$", "__MACOSX")) for part in name.split("/"))
 

@@ -1,7 +1,7 @@
 """A recording's captures on one clock, read station by station."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -41,6 +41,14 @@ class Source:
         """The times of a station's first and last frames."""
         spans = [link.span_ns[self.clock] for mac, link in self.index.links.items() if mac in station.transmitters]
         return min(span[0] for span in spans) + self.shift_ns, max(span[1] for span in spans) + self.shift_ns
+
+    def narrowed(self, spans_ns: Sequence[tuple[int, int]]) -> Iterator["Source"]:
+        """For each [start, stop), this source with only that part of its index, which is all that a shard needs."""
+        entries = [entry for entry in self.index.entries if self.clock in entry.span_ns]
+        first_ns, last_ns = np.array([entry.span_ns[self.clock] for entry in entries]).T + self.shift_ns
+        for start_ns, stop_ns in spans_ns:
+            own = [entries[at] for at in np.flatnonzero((first_ns < stop_ns) & (last_ns >= start_ns))]
+            yield replace(self, index=replace(self.index, entries=own))
 
 
 def reader_settings(data: DataConfig) -> dict[str, Any]:

@@ -1,9 +1,8 @@
 """Planning a dataset of windows: the instants, their labels and splits, and the shards that compute them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,39 +13,39 @@ from csiray.config.labels import PicturesConfig
 from csiray.datasets.labels import Labels, load_pictures, read_labels, unify_classes
 from csiray.datasets.overlap import capture_notes, labeled_span, overlap_notes
 from csiray.datasets.recordings import Recording
-from csiray.datasets.sources import Radio, Source, find_radio, find_sources, reader_options, reader_settings, span_ns
+from csiray.datasets.sources import Radio, find_radio, find_sources, reader_options, reader_settings, span_ns
 from csiray.datasets.specs import InputSpec, TargetSpec
 from csiray.datasets.splits import Splits, Stretch, resolve_split, split_stretches
 from csiray.datasets.store import Kind, Plan, Shard, picture_table, sample_table
-from csiray.datasets.windows import SHARD_BYTES, read_windows, shard_ranges
+from csiray.datasets.tasks import FILE_BYTES, Run, batches, file_costs, run_batched
+from csiray.datasets.windows import SHARD_BYTES, Range, read_windows, shard_ranges
 from csiray.errors import InputError
 from csiray.features.groups import WindowFeatures
 from csiray.features.windows import grid_ns, reach_ns
-
-Run = Callable[[list[Callable[[], Any]]], list[Any]]
-"""Runs picklable tasks and gives their results in order."""
 
 _PICTURES_PER_SHARD = 256
 
 
 @dataclass(frozen=True)
-class WindowShard:
+class WindowRange:
     """The windows of one recording in one range of time, which lies in one split."""
 
     radio: Radio
     window: WindowConfig
-    sources: Sequence[Source]
+    range: Range
     recording: int
     splits: Splits
-    span_ns: tuple[int, int]
     labeled_ns: np.ndarray
     target: np.ndarray
+
+    def cost(self) -> float:
+        return self.range.bytes + FILE_BYTES * len(self.range.sources)
 
     def __call__(self) -> dict[Kind, pa.Table]:
         grids: dict[Kind, tuple[np.ndarray, np.ndarray | None]] = {"labeled": (self.labeled_ns, self.target)}
         if "train" in self.splits and self.window.unlabeled_hz:
-            grids["unlabeled"] = (grid_ns(self.window.unlabeled_hz, *self.span_ns), None)
-        windows = read_windows(self.radio, self.window, self.sources, [at for at, _ in grids.values()])
+            grids["unlabeled"] = (grid_ns(self.window.unlabeled_hz, *self.range.span_ns), None)
+        windows = read_windows(self.radio, self.window, self.range.sources, [at for at, _ in grids.values()])
         tables = {}
         for (kind, (at_ns, target)), (features, present) in zip(grids.items(), windows, strict=True):
             heard = present.any(axis=1)
@@ -69,10 +68,10 @@ def plan_windows(
     paths = [capture.path for recording in recordings for capture in recording.captures]
     label_paths = list(dict.fromkeys(str(recording.labels_path) for recording in recordings))
     options = reader_options(reader_settings(data))
-    results = run(
-        [partial(index_capture, path, options) for path in paths]
-        + [partial(read_labels, path, data.labels) for path in label_paths]
-    )
+    tasks = [partial(index_capture, path, options) for path in paths]
+    label_tasks = [partial(read_labels, path, data.labels) for path in label_paths]
+    costs = file_costs(str(data.root))
+    results = run_batched(run, [*tasks, *label_tasks], [costs.get(path, FILE_BYTES) for path in paths + label_paths])
     indexes = dict(zip(paths, results[: len(paths)], strict=True))
     labels_by_path = dict(zip(label_paths, results[len(paths) :], strict=True))
     radio = find_radio(data, recordings, indexes)
@@ -93,7 +92,7 @@ def plan_windows(
         window=data.window,
     )
 
-    shards: list[Shard] = []
+    ranges = []
     stretches = split_stretches(split, recordings, spans)
     for number, (own_sources, own_labels) in enumerate(zip(sources, labels, strict=True)):
         usable = stretches[number]
@@ -101,13 +100,12 @@ def plan_windows(
             usable = _without_shared_frames(usable, span_ns(own_sources), data.window)
         for stretch in usable:
             rate_hz = data.window.labeled_hz + data.window.unlabeled_hz * ("train" in stretch.splits)
-            for span in shard_ranges(inputs, own_sources, rate_hz, (stretch.start_ns, stretch.stop_ns), shard_bytes):
-                at_ns = grid_ns(data.window.labeled_hz, *span)
+            for own in shard_ranges(inputs, own_sources, rate_hz, (stretch.start_ns, stretch.stop_ns), shard_bytes):
+                at_ns = grid_ns(data.window.labeled_hz, *own.span_ns)
                 rows = own_labels.at(at_ns)
                 target = targets.of(own_labels, rows[rows >= 0])
-                shards.append(
-                    WindowShard(radio, data.window, own_sources, number, stretch.splits, span, at_ns[rows >= 0], target)
-                )
+                ranges.append(WindowRange(radio, data.window, own, number, stretch.splits, at_ns[rows >= 0], target))
+    shards: list[Shard] = [partial(_windows, batch) for batch in batches(ranges, WindowRange.cost, shard_bytes)]
     return Plan(
         inputs=inputs,
         target=targets.spec,
@@ -148,6 +146,13 @@ class _Targets:
 
 def _folded(labels: Labels) -> list[str]:
     return [name.lower() for name in labels.names]
+
+
+def _windows(ranges: list[WindowRange]) -> dict[Kind, pa.Table]:
+    """Short ranges share a shard, or a thousand short recordings would be stored as thousands of files."""
+    made = [one() for one in ranges]
+    kinds = dict.fromkeys(kind for tables in made for kind in tables)
+    return {kind: pa.concat_tables(tables[kind] for tables in made if kind in tables) for kind in kinds}
 
 
 def _pictures(paths: list[str], config: PicturesConfig) -> dict[Kind, pa.Table]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +11,17 @@ from csiray.datasets.sources import Radio, Source, read_stations
 from csiray.datasets.specs import InputSpec
 from csiray.errors import InputError
 from csiray.features.groups import WindowFeatures
-from csiray.features.windows import NS_PER_S
+from csiray.features.windows import NS_PER_S, reach_ns
 
 SHARD_BYTES = 96 << 20
 _MOST_WINDOWS_PER_FRAME = 1000
+
+
+class Range(NamedTuple):
+    span_ns: tuple[int, int]
+    sources: Sequence[Source]
+    """Narrowed to the frames that its windows reach."""
+    bytes: float
 
 
 def read_windows(
@@ -39,8 +47,9 @@ def read_windows(
 
 def shard_ranges(
     inputs: InputSpec, sources: Sequence[Source], windows_hz: float, span_ns: tuple[int, int], shard_bytes: int
-) -> list[tuple[int, int]]:
+) -> list[Range]:
     """Cut a span into ranges whose windows, and one capture's frames, take about `shard_bytes`."""
+    assert inputs.window is not None
     start_ns, stop_ns = span_ns
     seconds = (stop_ns - start_ns) / NS_PER_S
     frames_hz = max(_frames_hz(source) for source in sources)
@@ -53,7 +62,11 @@ def shard_ranges(
     # A window is float32 for every station; a frame is complex64 and then float32 too.
     bytes_per_s = inputs.shape[0] * (4 * len(inputs.stations) * windows_hz + 12 * frames_hz)
     count = max(1, int(np.ceil(seconds * bytes_per_s / shard_bytes)))
-    return list(pairwise(start_ns + (stop_ns - start_ns) * shard // count for shard in range(count + 1)))
+    spans = list(pairwise(start_ns + (stop_ns - start_ns) * shard // count for shard in range(count + 1)))
+    back_ns, ahead_ns = reach_ns(inputs.window.width_s, inputs.window.align)
+    reached = [(start - back_ns, stop + ahead_ns) for start, stop in spans]
+    narrowed = zip(*(source.narrowed(reached) for source in sources), strict=True)
+    return [Range(span, own, seconds * bytes_per_s / count) for span, own in zip(spans, narrowed, strict=True)]
 
 
 def _frames_hz(source: Source) -> float:

@@ -3,9 +3,11 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
+from tests.datasets.clips.predicted import all_clips
 
 from csiray import captures
-from csiray.datasets.clips import clip_from_array, clips_from_files, samples
+from csiray.datasets import tasks
+from csiray.datasets.clips import clip_from_array, clips_from_files
 from csiray.errors import InputError
 from csiray.simulate import simulate
 
@@ -65,14 +67,15 @@ def test_shards_and_prediction_give_the_same_clips(prepare, alternating, monkeyp
     dataset = prepare(ONE_SUBJECT, alternating, "data.clip.rate_hz=null", "data.clip.stride=null")
     inputs, stored = dataset.manifest.inputs, dataset.load(None)
     assert (inputs.clip.rate_hz, inputs.clip.stride) == (100, 50)
-    monkeypatch.setattr(samples, "TASK_BYTES", 1 << 20)
+    monkeypatch.setattr(tasks, "TASK_BYTES", 1 << 20)
     pieces = prepare(ONE_SUBJECT, alternating, "data.clip.rate_hz=100", "data.clip.stride=50")
     assert len(pieces.manifest.parts) > 3
     np.testing.assert_equal(vars(pieces.load(None)), vars(stored))
     files = [(name, (alternating / f"subject1/{name}.csv").read_bytes()) for name in inputs.stations]
-    features, _, time_ns, _ = clips_from_files(inputs, files)
+    assert len(list(clips_from_files(inputs, files))) > 3
+    features, _, time_ns, _ = all_clips(inputs, files)
     np.testing.assert_array_equal(features[np.isin(time_ns, stored.time_ns)], stored.features)
-    assert clips_from_files(inputs, files[1:2])[1].any(axis=0).tolist() == [False, True, False, False]
+    assert all_clips(inputs, files[1:2])[1].any(axis=0).tolist() == [False, True, False, False]
 
 
 def test_a_station_that_stops_is_absent(prepare, alternating):
@@ -119,11 +122,9 @@ def test_a_capture_for_each_trial_keeps_its_frames(prepare, trials):
     np.testing.assert_allclose(stored.features[0, :, 0], expected, rtol=1e-5)
     np.testing.assert_allclose(clip_from_array(inputs, amplitude), stored.features[0], rtol=1e-5)
     files = list(zip(inputs.stations, paths, strict=True))
-    np.testing.assert_array_equal(clips_from_files(inputs, files)[0], stored.features[:1])
-    with pytest.raises(InputError, match="file 1: is too short"):
-        clips_from_files(
-            inputs, [("station1", b"".join((trials / "a/0/station1.csv").read_bytes().splitlines(True)[:20]))]
-        )
+    np.testing.assert_array_equal(all_clips(inputs, files)[0], stored.features[:1])
+    with pytest.raises(InputError, match="capture 1: is too short"):
+        all_clips(inputs, [("station1", b"".join((trials / "a/0/station1.csv").read_bytes().splitlines(True)[:20]))])
 
 
 def test_arrays_with_times_are_resampled(prepare, tmp_path):

@@ -5,10 +5,12 @@ from itertools import product
 import numpy as np
 import pytest
 from scipy.io import savemat
+from tests.datasets.clips.predicted import all_clips
 
 from csiray.config import load_config
-from csiray.datasets.clips import clip_from_array, clips_from_files
-from csiray.datasets.recordings import find_recordings, fingerprint
+from csiray.datasets.clips import clip_from_array
+from csiray.datasets.fingerprint import fingerprint
+from csiray.datasets.recordings import find_recordings
 from csiray.errors import InputError
 from csiray.features.clips import make_clip
 
@@ -103,7 +105,7 @@ def test_ut_har(prepare, ut_har):
         window = rows[start : start + 1000]
         np.testing.assert_array_equal(features[0], make_clip(window[:, 1:91].reshape(-1, 3, 30), inputs.clip))
         np.testing.assert_array_equal(features, clip_from_array(inputs, window))
-    predicted = clips_from_files(inputs, [(None, str(root / "Dataset/Data/input_161219_ann_bed_1.csv"))])[0]
+    predicted = all_clips(inputs, [(None, str(root / "Dataset/Data/input_161219_ann_bed_1.csv"))])[0]
     np.testing.assert_array_equal(predicted[1:], stored.features[:3])
 
 

@@ -4,8 +4,10 @@ import h5py
 import numpy as np
 import pytest
 from scipy.io import savemat
+from tests.datasets.clips.predicted import all_clips
 
-from csiray.datasets.clips import clip_from_array, clips_from_files, samples
+from csiray.datasets import tasks
+from csiray.datasets.clips import clip_from_array
 from csiray.errors import InputError
 
 DATA = {"captures": "{label}/{subject}.npy", "clip": {"length": 20, "dwt_levels": 0}}
@@ -73,7 +75,7 @@ def test_a_value_that_is_not_finite_takes_the_one_before(prepare, tmp_path):
 
 def test_the_size_of_tasks_changes_nothing(prepare, tmp_path, monkeypatch):
     whole = prepare(DATA, write_trials(tmp_path))
-    monkeypatch.setattr(samples, "TASK_BYTES", 1)
+    monkeypatch.setattr(tasks, "TASK_BYTES", 1)
     pieces = prepare(DATA, tmp_path)
     assert (len(whole.manifest.parts), len(pieces.manifest.parts)) == (1, 10)
     np.testing.assert_equal(vars(whole.load("train")), vars(pieces.load("train")))
@@ -87,21 +89,21 @@ def test_files_of_several_stations_make_one_clip(prepare, tmp_path):
     stored, inputs = dataset.load(None), dataset.manifest.inputs
     assert stored.present.tolist() == [[False, True]] + [[True, True]] * 9
     files = [(name[-1], str(tmp_path / f"sit/{name}.npy")) for name in ("0_b", "1_b", "1_a")]
-    features, present, _, names = clips_from_files(inputs, files)
+    features, present, _, names = all_clips(inputs, files)
     np.testing.assert_equal((features, present), (stored.features[:2], stored.present[:2]))
     assert names == [files[0][1], f"{files[1][1]}, {files[2][1]}"]
     np.testing.assert_array_equal(clip_from_array(inputs, [trial("sit", 1)] * 2), stored.features[1])
     for station, message in ((None, "name the station"), ("c", "no station 'c'")):
         with pytest.raises(InputError, match=message):
-            clips_from_files(inputs, [(station, files[0][1])])
+            all_clips(inputs, [(station, files[0][1])])
 
 
 def test_prediction_makes_the_stored_clip(prepare, tmp_path):
     dataset = prepare(DATA, write_trials(tmp_path), "data.clip.dwt_levels=1")
     inputs, stored, path = dataset.manifest.inputs, dataset.load(None).features[0], tmp_path / "sit/0.npy"
-    features, _, _, names = clips_from_files(inputs, [(None, str(path)), (None, path.read_bytes())])
+    features, _, _, names = all_clips(inputs, [(None, str(path)), (None, path.read_bytes())])
     np.testing.assert_array_equal(features, [stored, stored])
-    assert names == [str(path), "file 2"]
+    assert names == [str(path), "capture 2"]
     for array in (trial("sit", 0), trial("sit", 0)[None], stored, stored[0]):
         np.testing.assert_array_equal(clip_from_array(inputs, array.tolist()), stored, strict=True)
     assert {name: len(step) for name, step in dataset.manifest.example.items()} == {"raw": 20, "dwt1": 13}

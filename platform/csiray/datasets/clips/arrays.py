@@ -9,10 +9,10 @@ from typing import NamedTuple
 from csiray.captures.origin import Origin
 from csiray.config.data import DataConfig
 from csiray.datasets.clips.loader import Loader
-from csiray.datasets.clips.samples import Clip, Survey, Trial, file_costs, length_notes, run_batched
+from csiray.datasets.clips.samples import Clip, Survey, Trial, length_notes
 from csiray.datasets.recordings import Recording, natural_order
 from csiray.datasets.specs import InputSpec
-from csiray.datasets.window_plan import Run
+from csiray.datasets.tasks import Run, file_costs, run_batched
 from csiray.errors import InputError
 from csiray.features.clips import clip_shape, is_long_enough
 

@@ -9,7 +9,7 @@ from csiray.config.clips import ClipConfig
 from csiray.config.data import DataConfig, Protocol, SplitConfig
 from csiray.datasets.clips.loader import label_of
 from csiray.datasets.clips.reading import CaptureFiles, station_extents
-from csiray.datasets.clips.samples import FILE_BYTES, Clip, Survey, file_costs, length_notes, run_batched
+from csiray.datasets.clips.samples import Clip, Survey, length_notes
 from csiray.datasets.clips.sliding import labelled_clips, split_in_time
 from csiray.datasets.labels import read_labels
 from csiray.datasets.overlap import capture_notes, labeled_span, overlap_notes
@@ -17,7 +17,7 @@ from csiray.datasets.recordings import Recording
 from csiray.datasets.sources import Radio, Source, find_radio, find_sources, reader_options, reader_settings
 from csiray.datasets.specs import InputSpec
 from csiray.datasets.splits import split_stretches
-from csiray.datasets.window_plan import Run
+from csiray.datasets.tasks import FILE_BYTES, Run, file_costs, run_batched
 from csiray.errors import InputError
 from csiray.features.clips import clip_shape, stride_of
 from csiray.features.windows import NS_PER_S

@@ -9,14 +9,14 @@ from csiray.config.data import DataConfig, Protocol, SplitConfig
 from csiray.datasets.clips.arrays import survey_arrays
 from csiray.datasets.clips.captures import survey_captures
 from csiray.datasets.clips.loaders import find_loader
-from csiray.datasets.clips.samples import Clip, ClipShard, Read, Survey, batches
+from csiray.datasets.clips.samples import Clip, ClipShard, Read, Survey
 from csiray.datasets.labels import class_numbers, distinct_classes
 from csiray.datasets.labels.classes import class_key
 from csiray.datasets.recordings import Recording
 from csiray.datasets.specs import TargetSpec
 from csiray.datasets.splits import resolve_split, split_by_field, split_shuffled
 from csiray.datasets.store import Plan, Shard
-from csiray.datasets.window_plan import Run
+from csiray.datasets.tasks import Run, batches
 from csiray.errors import InputError
 from csiray.features.clips import compression_steps, stride_of
 

@@ -1,53 +1,47 @@
 """Clips for a trained model, made by the code that made its training clips."""
 
 from collections.abc import Iterator, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
 
-from csiray.captures import index_capture
 from csiray.captures.origin import Origin
 from csiray.config.data import ArrayConfig
 from csiray.datasets.clips.loader import Loader, as_frames
 from csiray.datasets.clips.loaders import make_loader
 from csiray.datasets.clips.reading import CaptureFiles
-from csiray.datasets.clips.samples import Trial, batches, stack_clips
-from csiray.datasets.recordings import CaptureFile, recording_of
-from csiray.datasets.sources import find_sources, reader_options
+from csiray.datasets.clips.samples import Trial, stack_clips
+from csiray.datasets.new_captures import File, group_recordings, name_stations, taken_together
 from csiray.datasets.specs import InputSpec
-from csiray.errors import InputError, suggest
+from csiray.datasets.tasks import batches
+from csiray.errors import InputError
 from csiray.features.clips import clip_shape, is_long_enough
 from csiray.features.power import normalized_amplitude
 
-File = tuple[str | None, Origin]
-"""A station's name, if it is given, and its file."""
+_Recording = tuple[str, Iterator[Trial], np.ndarray]
+"""The names of its files, its trials and their times."""
 
 
 def clips_from_files(
-    inputs: InputSpec, files: Sequence[tuple[str | None, str | bytes]]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]:
-    """For each clip: features (stations, channels, time, subcarriers), present, time and its files' names.
+    inputs: InputSpec, files: Sequence[File]
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]]:
+    """Features (clips, stations, channels, time, subcarriers), present, time and source, a bounded batch at a time.
 
-    A file is a path or its content, with the name of its station or None. Neighbouring files of different
-    stations are one recording. The time is the clip's middle in nanoseconds, or 0 if frames have no times.
+    The time is the clip's middle in nanoseconds, or 0 if frames have no times.
     """
     assert inputs.clip is not None
     if not files:
         raise InputError("There is nothing to classify. Give at least one file.")
-    opened = [(station, Origin.of(file, f"file {at}")) for at, (station, file) in enumerate(files, 1)]
     shape = (len(inputs.stations), *inputs.shape)
-    parts, sources = [], []
-    for group in _recordings(inputs, opened):
-        name = ", ".join(file.name for _, file in group)
-        trials, time_ns = (_from_captures if inputs.radio else _from_arrays)(inputs, group)
-        features, present = stack_clips(trials, len(time_ns), shape, inputs.clip)
-        heard = present.any(axis=1)
-        if not heard.any():
-            raise InputError(f"{name}: is too short for a clip of {inputs.clip.length} frames. Record more.")
-        parts.append((features[heard], present[heard], time_ns[heard]))
-        sources += [name] * int(heard.sum())
-    features, present, time_ns = map(np.concatenate, zip(*parts, strict=True))
-    return features, present, time_ns, sources
+    recordings = (_from_captures if inputs.radio else _from_arrays)(inputs, name_stations(inputs, files))
+
+    def cost(clip: tuple[Trial, int, str]) -> int:
+        return 4 * prod(shape) + sum(frames.nbytes for frames in clip[0].values())
+
+    for batch in batches(_heard(recordings, inputs.clip.length), cost):
+        trials, time_ns, names = zip(*batch, strict=True)
+        yield *stack_clips(trials, len(batch), shape, inputs.clip), np.array(time_ns), list(names)
 
 
 def clip_from_array(inputs: InputSpec, array: Any) -> np.ndarray:
@@ -103,59 +97,37 @@ def _checked(inputs: InputSpec, frames: np.ndarray, name: str) -> np.ndarray:
     return frames
 
 
-def _recordings(inputs: InputSpec, files: list[File]) -> list[list[File]]:
-    by_transmitter = inputs.radio is not None and inputs.radio.stations[0].file is None
-    known = inputs.stations
-    groups: list[list[File]] = []
-    for station, file in files:
-        if station is not None and station not in known:
-            raise InputError(f"{file.name}: the model has no station {station!r}. {suggest(station, known)}")
-        if station is None and len(known) > 1 and not by_transmitter:
-            raise InputError(f"{file.name}: name the station that it is from, one of: {', '.join(known)}.")
-        taken = [name for name, _ in groups[-1]] if groups else [None]
-        alone = station is None or by_transmitter or None in taken or station in taken
-        if alone or _place(inputs, station, file) != _place(inputs, *groups[-1][0]):
-            groups.append([])
-        groups[-1].append((station, file))
-    return groups
+def _heard(recordings: Iterator[_Recording], length: int) -> Iterator[tuple[Trial, int, str]]:
+    for name, trials, time_ns in recordings:
+        is_heard = False
+        for trial, at_ns in zip(trials, time_ns.tolist(), strict=True):
+            if trial:
+                is_heard = True
+                yield trial, at_ns, name
+        if not is_heard:
+            raise InputError(f"{name}: is too short for a clip of {length} frames. Record more.")
 
 
-def _place(inputs: InputSpec, station: str | None, file: Origin) -> str:
-    radio = inputs.radio
-    return recording_of(radio.pattern, file.name, radio.stations[_position(inputs, station)].file) if radio else ""
+def _from_arrays(inputs: InputSpec, files: Sequence[File]) -> Iterator[_Recording]:
+    loader, known = _loader(inputs), inputs.stations
+    origins = [Origin.of(file, f"capture {number}") for number, (_, file) in enumerate(files, 1)]
+    for (station, _), origin in zip(files, origins, strict=True):
+        if station is None and len(known) > 1:
+            raise InputError(f"{origin.name}: name the station that it is from, one of: {', '.join(known)}.")
+    stations = [station or known[0] for station, _ in files]
+
+    def trial(arrays: Sequence[tuple[int, np.ndarray]]) -> Trial:
+        frames = {at: _checked(inputs, loader.frames(one, origins[at].name), origins[at].name) for at, one in arrays}
+        return {known.index(stations[at]): own for at, own in frames.items() if is_long_enough(len(own), loader.clip)}
+
+    for group in taken_together([("", station) for station in stations]):
+        arrays = list(zip(*([(at, one) for one in loader.trials(origins[at])] for at in group), strict=False))
+        yield ", ".join(origins[at].name for at in group), map(trial, arrays), np.zeros(len(arrays), np.int64)
 
 
-def _position(inputs: InputSpec, station: str | None) -> int:
-    return 0 if station is None else inputs.stations.index(station)
-
-
-def _from_arrays(inputs: InputSpec, files: list[File]) -> tuple[Iterator[Trial], np.ndarray]:
-    loader = _loader(inputs)
-    own = [(_position(inputs, station), file.name, loader.trials(file)) for station, file in files]
-    count = min(len(trials) for *_, trials in own)
-
-    def trial(place: int) -> Trial:
-        frames = {at: _checked(inputs, loader.frames(trials[place], name), name) for at, name, trials in own}
-        return {at: each for at, each in frames.items() if is_long_enough(len(each), loader.clip)}
-
-    return map(trial, range(count)), np.zeros(count, np.int64)
-
-
-def _from_captures(inputs: InputSpec, files: list[File]) -> tuple[Iterator[Trial], np.ndarray]:
-    radio, config = inputs.radio, inputs.clip
-    assert radio is not None
-    assert config is not None
-    options = reader_options(radio.reader)
-    captures = [CaptureFile(file.name, radio.stations[_position(inputs, at)].file) for at, file in files]
-    indexes = {
-        file.name: index_capture(file.name if file.data is None else file.data, options, name=file.name)
-        for _, file in files
-    }
-    sources = find_sources(radio, captures, indexes, clock_chosen=True)
-    if not sources:
-        known = ", ".join(mac for station in radio.stations for mac in station.transmitters)
-        raise InputError(f"{captures[0].path}: has no frame from the model's transmitters, {known}.")
-    read = CaptureFiles(radio.layout, sources, config)
-    places, cost = read.places(), read.clip_bytes()
-    trials = (trial for batch in batches(places.tolist(), lambda _: cost) for trial in read(batch))
-    return trials, read.middles_ns(places)
+def _from_captures(inputs: InputSpec, files: Sequence[File]) -> Iterator[_Recording]:
+    assert inputs.radio is not None
+    assert inputs.clip is not None
+    for sources in group_recordings(inputs, files):
+        read = CaptureFiles(inputs.radio.layout, sources, inputs.clip)
+        yield ", ".join(source.index.path for source in sources), read.every_trial(), read.middles_ns(read.places())

@@ -9,6 +9,7 @@ from csiray.captures import Layout
 from csiray.config.clips import ClipConfig
 from csiray.datasets.clips.samples import Trial
 from csiray.datasets.sources import Source, read_stations, span_ns
+from csiray.datasets.tasks import batches
 from csiray.errors import InputError
 from csiray.features.clips import first_frame, frames_ns, is_long_enough, resample, sliding_starts
 from csiray.features.power import normalized_amplitude
@@ -37,6 +38,12 @@ class CaptureFiles:
             edges_ns = self.times_ns(place + np.arange(self.clip.length + 1))
             regular = {at: resample(time_ns, frames, edges_ns) for at, time_ns, frames in heard}
             yield {at: frames for at, (frames, share) in regular.items() if share >= self.clip.min_share}
+
+    def every_trial(self) -> Iterator[Trial]:
+        """The trials at all the places, read a bounded stretch at a time."""
+        cost = self.clip_bytes()
+        for places in batches(self.places().tolist(), lambda _: cost):
+            yield from self(places)
 
     def frames(self) -> int:
         """The steps of the grid or, without one, the frames of the busiest station."""

@@ -1,32 +1,23 @@
 """What all sources of clips share: the list of clips, tasks of a fair size, and the shard."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from csiray import storage
 from csiray.config.clips import ClipConfig
 from csiray.datasets.specs import InputSpec
 from csiray.datasets.splits import Splits
 from csiray.datasets.store import Kind, sample_table
-from csiray.datasets.window_plan import Run
 from csiray.features.clips import is_long_enough, make_clip
-
-Item = TypeVar("Item")
 
 Trial = dict[int, np.ndarray]
 """One clip's frames (time, antennas, subcarriers) by station position, for the stations present."""
 Read = Callable[[Sequence[int]], Iterable[Trial]]
 """A picklable function that gives the trials at some ascending places of one recording."""
-
-TASK_BYTES = 64 << 20
-# Opening a file costs about as much as reading this much of one.
-FILE_BYTES = 1 << 20
 
 
 class Clip(NamedTuple):
@@ -92,36 +83,6 @@ def stack_clips(
         for station, frames in trial.items():
             features[row, station], present[row, station] = make_clip(frames, config), True
     return features, present
-
-
-def batches(items: Iterable[Item], cost: Callable[[Item], int]) -> Iterator[list[Item]]:
-    """Neighbouring items that together cost about `TASK_BYTES`, so that no task is tiny."""
-    batch: list[Item] = []
-    total = 0
-    for item in items:
-        batch.append(item)
-        total += cost(item)
-        if total >= TASK_BYTES:
-            yield batch
-            batch, total = [], 0
-    if batch:
-        yield batch
-
-
-def file_costs(root: str) -> dict[str, int]:
-    """By path, what reading each file below `root` costs. One listing spares a request for each."""
-    return {storage.join(root, name): entry.size + FILE_BYTES for name, entry in storage.walk(root).items()}
-
-
-def run_batched(run: Run, tasks: Sequence[Callable[[], Item]], costs: Sequence[int]) -> list[Item]:
-    """The result of each task, with cheap ones run together."""
-    grouped = batches(range(len(tasks)), costs.__getitem__)
-    results = run([partial(_run_all, [tasks[at] for at in batch]) for batch in grouped])
-    return [result for batch in results for result in batch]
-
-
-def _run_all(tasks: list[Callable[[], Item]]) -> list[Item]:
-    return [task() for task in tasks]
 
 
 def length_notes(lengths: Sequence[tuple[str, int]], config: ClipConfig) -> list[str]:
