@@ -244,7 +244,7 @@ def test_an_altered_or_newer_dataset_is_refused(room, tmp_path):
     dataset = build(data_config(room[0]), tmp_path / "set")
     part = tmp_path / "set" / dataset.manifest.parts[0].file
     part.write_bytes(part.read_bytes()[:-9])
-    with pytest.raises(InputError, match="missing or altered"):
+    with pytest.raises(InputError, match="missing, cut short or altered"):
         dataset.load("train")
     (tmp_path / "set/manifest.json").write_text('{"format_version": 99}')
     with pytest.raises(InputError, match="has format 99"):
