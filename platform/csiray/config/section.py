@@ -1,5 +1,6 @@
 """The base of every node in the config tree, and its error messages."""
 
+from functools import cache
 from typing import Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -27,9 +28,9 @@ class Section(BaseModel):
             return values
         layers = []
         for key, value in values.items():
-            if (field := cls.model_fields.get(str(key).lower())) is None:
+            if str(key).lower() not in cls.model_fields:
                 raise ValueError(f"unknown key {key!r}. {suggest(key, cls.model_fields)}")
-            layers.append({key.lower(): _as_chosen(value, _choices(field.annotation))})
+            layers.append({key.lower(): _as_chosen(value, _choices_of(cls, key.lower()))})
         return merge(*layers)
 
     @classmethod
@@ -50,6 +51,11 @@ def _describe(problem: Any) -> str:
     if problem["type"] not in ("value_error", "missing"):
         message += f", not {problem['input']!r}"
     return f"{place}: {message}" if place else message
+
+
+@cache
+def _choices_of(section: type[Section], name: str) -> frozenset[Any]:
+    return _choices(section.model_fields[name].annotation)
 
 
 def _choices(annotation: Any) -> frozenset[Any]:

@@ -56,7 +56,9 @@ def device_of(model: nn.Module) -> torch.device:
 
 def batch_rows(features: Tensor, shape: tuple[int, ...]) -> list[slice]:
     """Batches small enough to stay in cache, given the size of an input and of a prediction."""
-    size = max(16, _VALUES_PER_BATCH // max(math.prod(features.shape[1:]), math.prod(shape), 512))
+    # Fewer rows of a window model's numbers would spend their time in Python, once for each subset.
+    fewest = 128 if features.ndim == 3 and len(shape) == 1 else 16
+    size = max(fewest, _VALUES_PER_BATCH // max(math.prod(features.shape[1:]), math.prod(shape), 512))
     return [slice(start, start + size) for start in range(0, len(features), size)]
 
 
@@ -108,18 +110,24 @@ def score_subsets(
         from_present, truth = model.over_subsets(features[rows].to(device)), samples.target[rows]
         values = as_values(torch.from_numpy(truth).to(device), target.shape)
         counted = (samples.present[rows] | ~subsets[:, None]).all(axis=2)
-        for subset in np.flatnonzero(counted.any(axis=1)):
-            prediction, kept = from_present(masks[subset].expand(len(truth), -1)), counted[subset]
-            own = misfit(target.kind, prediction, values, scales).cpu().numpy()
+        own, loss = torch.zeros(2, *counted.shape, dtype=torch.float64, device=device)
+        predicted = torch.zeros(counted.shape, dtype=torch.int64, device=device)
+        for subset in np.flatnonzero(counted.any(axis=1)).tolist():
+            prediction = from_present(masks[subset].expand(len(truth), -1))
+            own[subset] = misfit(target.kind, prediction, values, scales)
             if classes:
-                predicted = prediction.argmax(dim=1).cpu().numpy()
-                np.add.at(confusion[subset], (truth[kept], predicted[kept]), 1)
-                loss = predicted != truth
-            else:
-                loss = own**2 if target.kind == "pictures" else squared_error(prediction, values).cpu().numpy()
-            misfits[subset, rows] = np.where(kept, own, np.nan)
-            counts[subset] += np.bincount(blocks[rows], kept, counts.shape[1])
-            losses[subset] += np.bincount(blocks[rows], loss * kept, counts.shape[1])
+                predicted[subset] = prediction.argmax(dim=1)
+            elif target.kind == "regression":
+                loss[subset] = squared_error(prediction, values)
+        misfits[:, rows] = np.where(counted, own.cpu().numpy(), np.nan)
+        errors = (own**2 if target.kind == "pictures" else loss).cpu().numpy()
+        if classes:
+            guesses, (subset_of, row_of) = predicted.cpu().numpy(), np.nonzero(counted)
+            np.add.at(confusion, (subset_of, truth[row_of], guesses[counted]), 1)
+            errors = guesses != truth
+        in_block = np.eye(counts.shape[1])[blocks[rows]]
+        counts += counted @ in_block
+        losses += np.where(counted, errors, 0) @ in_block
     if not isinstance(calibration, np.ndarray):
         calibration = np.array([conformal_threshold(own, calibration) for own in misfits])
     return Scores(subsets, counts, losses, confusion, calibration, (misfits <= calibration[:, None]).sum(axis=1))

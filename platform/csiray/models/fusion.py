@@ -45,7 +45,8 @@ class Evidence(Model):
 
     def over_subsets(self, features: Tensor) -> FromPresent:
         each = self.each(features)
-        return lambda present: self.pool(each, present)
+        # The same as `pool`, without a copy of `each` for every subset.
+        return lambda present: torch.bmm(functional.normalize(present.to(each.dtype))[:, None], each)[:, 0]
 
 
 class AnchorMap(Regression):
