@@ -6,6 +6,7 @@ from tests.local import run_locally, tiny_config
 
 import csiray
 from csiray import storage
+from csiray.errors import InputError
 from csiray.report import write_report
 from csiray.simulate import simulate
 
@@ -26,13 +27,24 @@ def test_a_run_on_s3_equals_one_on_disk(bucket, tmp_path):
     assert np.array_equal(remote["x"], local["x"])
 
 
-def test_a_failed_write_leaves_the_old_file(tmp_path):
-    def write_half():
-        with storage.open_output(tmp_path / "file") as file:
+def test_a_failed_write_leaves_the_old_file(bucket, tmp_path):
+    def write_half(path):
+        with storage.open_output(path) as file:
             file.write(b"ne")
             raise OSError("disk full")
 
-    storage.write_bytes(tmp_path / "file", b"old")
-    with pytest.raises(OSError, match="disk full"):
-        write_half()
-    assert [(path.name, path.read_bytes()) for path in tmp_path.iterdir()] == [("file", b"old")]
+    for folder in (bucket, tmp_path):
+        path = storage.join(folder, "file")
+        storage.write_bytes(path, b"old")
+        with pytest.raises(OSError, match="disk full"):
+            write_half(path)
+        assert (list(storage.walk(folder)), storage.read_bytes(path)) == (["file"], b"old")
+        storage.remove(path)
+        storage.remove(path)
+        assert not storage.exists(path)
+
+
+@pytest.mark.parametrize("secret", ["s3cret", "s3c/ret"])
+def test_a_secret_in_a_uri_is_refused_and_not_repeated(secret):
+    with pytest.raises(InputError, match=r"^s3://\.\.\.@lab/run: .*AWS_SECRET_ACCESS_KEY"):
+        storage.absolute(f"s3://key:{secret}@lab/run")

@@ -29,7 +29,7 @@ from csiray.runs.plan import plan_scorings, plan_studies
 from csiray.runs.results import write_results, write_trials
 from csiray.runs.scoring import Scoring
 from csiray.runs.selection import final_fit, write_best
-from csiray.runs.studies import Study
+from csiray.runs.studies import Study, discard_losers
 from csiray.runs.variants import Variant, list_variants
 
 
@@ -61,7 +61,9 @@ class Pipeline:
         sweep_studies([study for _, study in studies], self.config.sweep, self.resources, self.out)
         self.renew_lease()
         write_trials(self.out, studies)
-        return plan_scorings(self.config, studies)
+        scorings = plan_scorings(self.config, studies)
+        discard_losers([study for _, study in studies], [scoring.fit for _, scoring in scorings])
+        return scorings
 
     def train(self) -> list[tuple[Variant, Scoring]]:
         """Ray Train retrains each winner for every seed and label ratio."""

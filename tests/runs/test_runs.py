@@ -99,6 +99,19 @@ def test_a_rerun_repeats_nothing_and_an_added_seed_costs_one_seed(office, tmp_pa
     assert len(list(Path(run.best).iterdir())) == 2
 
 
+def test_a_resumed_sweep_tries_what_an_undisturbed_one_does(office, tmp_path):
+    config = config_for(
+        office, methods=[{"name": "naive", "space": {"head.feature_share": {"low": 0.01, "high": 0.1}}}]
+    )
+    trials = []
+    for name, budgets in {"undisturbed": [9], "resumed": [3, 7, 9]}.items():
+        for budget in budgets:
+            run_locally(config, tmp_path / name, [f"sweep.trials={budget}"], stage="sweep")
+        trials.append(pd.read_parquet(tmp_path / name / "trials.parquet").drop(columns="seconds"))
+    assert trials[0].params.nunique() == 9
+    assert trials[0].equals(trials[1])
+
+
 def test_results_have_the_designed_columns_and_best_follows_validation(office_run):
     results = office_run.results.to_pandas()
     keys = ["method", "variant", "seed", "fold", "label_ratio", "split", "stations", "subset"]
@@ -124,6 +137,11 @@ def test_the_first_trial_is_table_3_and_optuna_opens_the_study(office_run):
     assert json.loads(trials.params[trials.value.idxmin()]) == study.best_params
     cell = next(cell for cell in office_run.manifest.cells if cell.method == "crossl_sma")
     assert cell.params.pretrain.invariance_weight == study.best_params["pretrain.invariance_weight"]
+
+
+def test_only_the_encoders_of_the_results_are_kept(office_run):
+    kept = {f"work/encoders/{path.parent.name}" for path in Path(office_run).glob("work/encoders/*/*")}
+    assert kept == {cell.encoder for cell in office_run.manifest.cells if cell.encoder}
 
 
 def test_after_cross_validation_the_best_is_refitted_on_everything(activity_run):

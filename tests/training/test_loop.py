@@ -30,7 +30,8 @@ def pretrain(worker, seed=0):
     return history, objective.state_dict()
 
 
-def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path):
+@pytest.mark.parametrize("damaged", [False, True])
+def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path, damaged):
     epochs = []
 
     def interrupt(name, history, most):
@@ -41,8 +42,11 @@ def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path):
     worker = Worker(checkpoints=str(tmp_path), checkpoint_interval_s=0, on_epoch=interrupt)
     with pytest.raises(KeyboardInterrupt):
         pretrain(worker)
+    if damaged:
+        data = (tmp_path / "p.pt").read_bytes()
+        (tmp_path / "p.pt").write_bytes(data[: len(data) // 2] + b"\xff" * 999 + data[len(data) // 2 + 999 :])
     resumed, undisturbed = pretrain(worker), pretrain(Worker())
-    assert epochs == [1, 2, 3, 4, 5]
+    assert epochs == [1, 2] * damaged + [1, 2, 3, 4, 5]
     assert resumed[0] == undisturbed[0] != pretrain(Worker(), seed=1)[0]
     torch.testing.assert_close(resumed[1], undisturbed[1], atol=0, rtol=0)
 

@@ -1,6 +1,7 @@
 """Ray Data: each read task makes whole shards, so frames are never shuffled or sent between workers."""
 
 import pickle
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -48,8 +49,9 @@ def run_shards(title: str, shards: Sequence[Callable[[], Any]]) -> list[Any]:
     results: dict[int, Any] = {}
     with ray.data.DataContext.current(context), progress(title, len(shards)) as update, plain_errors():
         # Ray Data would retry for ever a task that runs its worker out of memory.
-        remote = {"max_retries": RESTARTS}
-        dataset = ray.data.read_datasource(ShardSource(shards), override_num_blocks=tasks, ray_remote_args=remote)
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            remote = {"max_retries": RESTARTS}
+            dataset = ray.data.read_datasource(ShardSource(shards), override_num_blocks=tasks, ray_remote_args=remote)
         for block in dataset.iter_batches(batch_size=None, batch_format="pyarrow", prefetch_batches=0):
             for row in block.to_pylist():
                 results[row["shard"]] = result = pickle.loads(row["result"])

@@ -80,6 +80,11 @@ class Study:
         target = fit.problem.target
         return Probe(fit.samples("validation"), target.shape, _PROBE_ROWS[target.kind]).error(model.to(worker.device))
 
+    def encoders(self) -> set[str]:
+        """The folders of the trials' pre-trainings."""
+        fits = (replace(self.fit, params=self.search.params(record["params"])) for record in self.records())
+        return {fit.encoder.folder for fit in fits if fit.encoder}
+
     def save(self, record: dict[str, Any]) -> None:
         storage.write_json(self._path(record["number"]), record)
 
@@ -135,6 +140,14 @@ class LiveStudy:
                 "error": error,
             }
         )
+
+
+def discard_losers(studies: Sequence[Study], winners: Sequence[Fit]) -> None:
+    """Delete the encoders that only losing trials used, which are most of a run's size."""
+    needed = {fit.encoder.folder for fit in winners if fit.encoder}
+    for folder in {folder for study in studies if study.fit.encoder for folder in study.encoders()} - needed:
+        for name in sorted(storage.walk(folder), key=lambda name: name != "manifest.json"):
+            storage.remove(storage.join(folder, name))
 
 
 def export_studies(studies: Sequence[Study], path: str) -> None:
