@@ -33,6 +33,8 @@ BENCHMARKS = {
     "ssd_gpu": "The Triton kernels",
     "sweep": "A sweep",
     "subsets": "Scoring subsets",
+    "scaling": "From one worker to two",
+    "grid": "A grid of 10,000 cells",
     "serve": "Serving",
     "export": "Exported models",
     "stream": "Live streams",

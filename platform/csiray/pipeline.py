@@ -5,7 +5,7 @@ A stage imports its part of Ray when it runs, which spares the earlier ones some
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from csiray import storage
@@ -33,7 +33,7 @@ from csiray.runs.studies import Study, discard_losers
 from csiray.runs.variants import Variant, list_variants
 
 
-@dataclass(frozen=True)
+@dataclass
 class Pipeline:
     config: Config
     out: str
@@ -42,6 +42,7 @@ class Pipeline:
     """A model to adapt, in place of training the config's methods."""
     renew_lease: Callable[[], None] = lambda: None
     """Called before the files at the top of the run are written, which unlike its work are not keyed."""
+    _studies: list[Study] = field(default_factory=list, init=False)
 
     def prepare(self) -> list[tuple[Variant, Study]]:
         """Ray Data makes the dataset of each variant."""
@@ -58,12 +59,11 @@ class Pipeline:
         from csiray.cluster.tune import sweep_studies
 
         studies = self.prepare()
-        sweep_studies([study for _, study in studies], self.config.sweep, self.resources, self.out)
+        self._studies = [study for _, study in studies]
+        sweep_studies(self._studies, self.config.sweep, self.resources, self.out)
         self.renew_lease()
         write_trials(self.out, studies)
-        scorings = plan_scorings(self.config, studies)
-        discard_losers([study for _, study in studies], [scoring.fit for _, scoring in scorings])
-        return scorings
+        return plan_scorings(self.config, studies)
 
     def train(self) -> list[tuple[Variant, Scoring]]:
         """Ray Train retrains each winner for every seed and label ratio."""
@@ -81,7 +81,9 @@ class Pipeline:
         self.renew_lease()
         write_results(self.out, self.config, scorings, vars(self.resources))
         write_curves(Run(self.out))
-        return [scoring.fit for _, scoring in scorings]
+        fits = [scoring.fit for _, scoring in scorings]
+        discard_losers(self._studies, fits)
+        return fits
 
     def select(self) -> Run:
         """The model with the lowest validation error becomes `best/`."""

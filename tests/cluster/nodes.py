@@ -1,4 +1,4 @@
-"""A Ray cluster of two nodes on this machine, and `csiray` commands that drive it."""
+"""A Ray cluster of several nodes on this machine, and `csiray` commands that drive it."""
 
 import secrets
 import shutil
@@ -6,9 +6,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 import yaml
 
@@ -17,11 +18,9 @@ PATIENCE_S = 600
 
 
 class Nodes:
-    """A head and one other node, with a CPU each."""
-
     def __init__(self, cluster, folder):
         self.cluster, self.folder, self.drivers = cluster, folder, []
-        self.add_node()
+        self.other = None
 
     def add_node(self):
         self.other = self.cluster.add_node(num_cpus=1)
@@ -50,6 +49,14 @@ class Nodes:
 
 @contextmanager
 def two_nodes(folder):
+    """With a CPU each."""
+    with head_node(folder, num_cpus=1) as nodes:
+        nodes.add_node()
+        yield nodes
+
+
+@contextmanager
+def head_node(folder, **options):
     from ray.cluster_utils import Cluster
 
     # The path of a socket below pytest's folders would be too long.
@@ -57,19 +64,26 @@ def two_nodes(folder):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(ROOT), prepend=":")
         settings = {"GATES": folder, "RAY_TMPDIR": sessions, "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+        settings |= {"RAY_health_check_period_ms": 1000, "RAY_health_check_initial_delay_ms": 1000}
         for name, value in settings.items():
             patch.setenv(name, str(value))
         cluster, nodes = Cluster(shutdown_at_exit=False), None
         try:
             with pytest.MonkeyPatch.context() as head:
                 head.setenv("GATES_ON_HEAD", "1")
-                cluster.add_node(num_cpus=1, include_dashboard=False)
+                cluster.add_node(include_dashboard=False, **options)
             yield (nodes := Nodes(cluster, folder))
         finally:
             for driver in nodes.drivers if nodes else []:
                 driver.kill()
                 driver.wait()
+            # An autoscaler's nodes are children of its process, and unknown to `cluster`.
+            monitors = cluster.head_node.all_processes["monitor"] if cluster.head_node else []
+            added = [child for own in monitors for child in psutil.Process(own.process.pid).children(recursive=True)]
             cluster.shutdown()
+            for process in added:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
             shutil.rmtree(sessions, ignore_errors=True)
 
 

@@ -45,9 +45,11 @@ class Scores:
         """
         weights = np.ones((self.samples.shape[1], 1)) if block_weights is None else block_weights
         samples, counts = self.samples @ weights, self.subsets.sum(axis=1)
-        errors = np.ma.masked_where(samples == 0, error_of(kind, self.losses @ weights / np.maximum(samples, 1)))
-        by_count = np.ma.stack([errors[counts == count].mean(axis=0) for count in np.unique(counts)])
-        return by_count.mean(axis=0).filled(np.nan)
+        errors = error_of(kind, self.losses @ weights / np.maximum(samples, 1))
+        of_count = (counts == np.unique(counts)[:, None]).astype(float)
+        scored = of_count @ (samples > 0)
+        with np.errstate(invalid="ignore"):
+            return (of_count @ errors / np.maximum(scored, 1)).sum(axis=0) / (scored > 0).sum(axis=0)
 
 
 def device_of(model: nn.Module) -> torch.device:

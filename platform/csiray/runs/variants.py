@@ -1,5 +1,6 @@
 """From a config to its variants: each method at each grid point, with its starting values and search space."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
@@ -70,8 +71,7 @@ def list_variants(config: Config) -> list[Variant]:
             data[section] = data[section] | {"features": data[section]["features"] or features}
             params = {name: value for name, value in point.items() if not name.startswith("data.")}
             variants.append(Variant(entry, params, DataConfig.parse(data, f"grid {label}"), label))
-    names = [variant.name for variant in variants]
-    if twice := [name for name in names if names.count(name) > 1]:
+    if twice := [name for name, count in Counter(variant.name for variant in variants).items() if count > 1]:
         raise InputError(f"methods: {twice[0]} is there twice. List it once, with a `grid` for what differs.")
     return variants
 
