@@ -4,7 +4,7 @@ import pytest
 import yaml
 from tests.cluster.nodes import head_node
 from tests.local import tiny_config
-from tests.servers import plain_ray
+from tests.servers import free_ports, plain_ray
 
 from csiray.runs.folder import Run
 
@@ -16,8 +16,15 @@ SCALING = {
     "max_workers": 2,
     "idle_timeout_minutes": 10,
     "auth": {},
+    "file_mounts": {},
+    "cluster_synced_files": [],
+    **{
+        f"{kind}_commands": [] for kind in ("setup", "head_setup", "worker_setup", "head_start_ray", "worker_start_ray")
+    },
     "provider": {
-        "type": "fake_multinode",
+        # As type fake_multinode, it would read a file of defaults that Ray's wheel lacks.
+        "type": "external",
+        "module": "ray.autoscaler._private.fake_multi_node.node_provider.FakeMultiNodeProvider",
         "use_node_id_as_ip": True,
         "disable_node_updaters": True,
         "disable_launch_config_check": True,
@@ -37,13 +44,15 @@ def nodes(tmp_path_factory, pytestconfig):
     if not pytestconfig.getoption("all_faults"):
         pytest.skip("slow: `make faults` runs it")
     folder = tmp_path_factory.mktemp("autoscaler")
-    (folder / "scaling.yaml").write_text(yaml.safe_dump(SCALING))
+    (port,) = free_ports(1)
+    provider = SCALING["provider"] | {"gcs_address": f"127.0.0.1:{port}"}
+    (folder / "scaling.yaml").write_text(yaml.safe_dump(SCALING | {"provider": provider}))
     with pytest.MonkeyPatch.context() as patch:
         for name in ("RAY_FAKE_CLUSTER", "RAY_enable_autoscaler_v2", "AUTOSCALER_UPDATE_INTERVAL_S"):
             patch.setenv(name, "1")
         own = {"RAY_CLOUD_INSTANCE_ID": HEAD_ID, "RAY_OVERRIDE_NODE_ID_FOR_TESTING": HEAD_ID}
         options = {"num_cpus": 0, "autoscaling_config": str(folder / "scaling.yaml"), "env_vars": own}
-        with head_node(folder, **options) as nodes:
+        with head_node(folder, gcs_server_port=port, **options) as nodes:
             yield nodes
 
 

@@ -41,7 +41,6 @@ def test_two_nodes_have_one_workers_loss_curves(nodes, scene, tmp_path):
         shared = job.record()
         assert (own["workers"], shared["workers"]) == (1, 2)
         curves = [[entry["loss"] for entry in record["history"]] for record in (own, shared)]
-        print(job.title, max(abs(second / first - 1) for first, second in zip(*curves, strict=True)))
         assert curves[0][-1] < curves[0][0]
         assert curves[1] == pytest.approx(curves[0], rel=1e-3)
 

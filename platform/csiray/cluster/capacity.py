@@ -8,6 +8,7 @@ from typing import Any
 
 import ray
 
+from csiray.errors import InputError
 from csiray.progress import say
 
 Bundle = Mapping[str, float]
@@ -54,7 +55,10 @@ def can_grow_to(bundles: Sequence[Bundle]) -> bool:
         deadline = time.monotonic() + _VERDICT_WAIT_S
         while (verdict := _status().autoscaling_state).last_seen_cluster_resource_state_version <= asked:
             if time.monotonic() > deadline:
-                return False
+                raise InputError(
+                    f"compute: the cluster is too small, and its autoscaler gave no answer in {_VERDICT_WAIT_S} s. "
+                    "See `ray status`, or ask for less."
+                )
             time.sleep(_POLL_S)
         return not verdict.infeasible_cluster_resource_constraints
     finally:
