@@ -131,7 +131,9 @@ def self_check_outcome(fault):
     def scan(x, dt, A, B, C, D):
         if fault == "crash":
             raise RuntimeError("no compiler")
-        if fault != "none":
+        if not B.requires_grad:
+            return triton_ssd(x, dt, A, B, C, D) * (1.01 if fault == "inference" else 1)
+        if fault in ("gradient", "nan"):
             B.register_hook(lambda gradient: gradient * {"gradient": 1.01, "nan": torch.nan}[fault])
         return triton_ssd(x, dt, A, B, C, D)
 
@@ -154,15 +156,21 @@ def self_check_outcome(fault):
 
 
 def test_the_self_check_passes_sound_kernels_once(interpreted):
-    assert interpreted(self_check_outcome, "none") == ([True, True], 1, [])
+    assert interpreted(self_check_outcome, "none") == ([True, True], 2, [])
 
 
 @pytest.mark.parametrize(
-    ("fault", "message"), [("gradient", "dB by 1.0e-02"), ("nan", "dB by inf"), ("crash", "no compiler")]
+    ("fault", "message"),
+    [
+        ("gradient", "dB by 1.0e-02"),
+        ("nan", "dB by inf"),
+        ("inference", "y in inference by 1.0e-02"),
+        ("crash", "no compiler"),
+    ],
 )
 def test_the_self_check_rejects_faulty_kernels_once(interpreted, fault, message):
     verdicts, calls, (warning,) = interpreted(self_check_outcome, fault)
-    assert (verdicts, calls) == ([False, False], 1)
+    assert (verdicts, calls) == ([False, False], 1 if fault == "crash" else 2)
     assert message in warning
 
 

@@ -48,7 +48,7 @@ def results(scan: Scan, inputs: Sequence[Tensor], dy: Tensor) -> list[Tensor]:
 def relative_errors(
     scan: Scan, oracle: Scan, inputs: Sequence[Tensor], oracle_dtype: torch.dtype = torch.float64
 ) -> dict[str, float]:
-    """For each result, the largest error over the oracle's largest value. A NaN counts as infinite."""
+    """The `relative_error` of each result."""
     wide = [tensor.to(oracle_dtype) for tensor in inputs]
     # With dy near y, the terms of dA and dD mostly agree in sign. With a random dy those sums can come out
     # near zero by chance, and a relative error would then measure the chance.
@@ -57,6 +57,11 @@ def relative_errors(
     dy = (y / y.abs().max().clamp(min=1e-30) * (0.5 + spread)).to(inputs[0].dtype)
     errors = {}
     for name, found, wanted in zip(RESULTS, results(scan, inputs, dy), results(oracle, wide, dy), strict=False):
-        error = (found - wanted).abs().max() / wanted.abs().max().clamp(min=1e-15)
-        errors[name] = error.nan_to_num(nan=torch.inf, posinf=torch.inf).item()
+        errors[name] = relative_error(found, wanted)
     return errors
+
+
+def relative_error(found: Tensor, wanted: Tensor) -> float:
+    """The largest error over the largest wanted value. A NaN counts as infinite."""
+    error = (found - wanted).abs().max() / wanted.abs().max().clamp(min=1e-15)
+    return error.nan_to_num(nan=torch.inf, posinf=torch.inf).item()

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import torch
 
 from csiray.kernels.chunked import chunked_ssd
-from csiray.kernels.comparison import TOLERANCES, example_inputs, relative_errors
+from csiray.kernels.comparison import TOLERANCES, example_inputs, relative_error, relative_errors
 from csiray.kernels.triton_op import CHUNK, triton_ssd
 
 _verdicts: dict[tuple, bool] = {}
@@ -45,6 +45,8 @@ def _find_fault(
     inputs = example_inputs(batch=2, length=2 * CHUNK + 7, **sizes, dtype=dtype, device=device, seed=0)
     try:
         errors = relative_errors(triton_ssd, chunked_ssd, inputs)
+        # Without gradients no states are kept, which is another compiled kernel.
+        errors["y in inference"] = relative_error(triton_ssd(*inputs), chunked_ssd(*(t.double() for t in inputs)))
     except Exception as error:  # compilers and drivers share no narrower base class
         return f"failed to run: {type(error).__name__}: {error}"
     wrong = [f"{name} by {error:.1e}" for name, error in errors.items() if error > TOLERANCES[dtype]]

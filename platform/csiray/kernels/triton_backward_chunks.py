@@ -10,7 +10,7 @@ in these kernels, and a matrix that is needed both ways round is computed both w
 import triton
 import triton.language as tl
 
-from csiray.kernels.triton_tiles import chunk_clock, load_tile, product, store_tile, time_between
+from csiray.kernels.triton_tiles import chunk_clock, load_steps, load_tile, product, store_tile, time_between
 
 
 @triton.jit(do_not_specialize=["dt_batch_stride", "dt_head_stride", "batch", "length"])
@@ -89,7 +89,7 @@ def chunks_backward(
         C = load_tile(C_ptr, steps, C_strides[1], length, modes, C_strides[3], STATE).to(B.dtype)
         A = tl.load(A_ptr + head * A_stride).to(tl.float32)
         dt_base = dt_ptr + sequence * dt_batch_stride + head * dt_head_stride
-        dt = tl.load(dt_base + steps.to(tl.int64) * dt_step_stride, steps < length, 0.0).to(tl.float32)
+        dt = load_steps(dt_base, steps, dt_step_stride, length)
         elapsed, error, remaining, total = chunk_clock(dt)
 
         dread *= tl.exp(A * elapsed)[:, None]

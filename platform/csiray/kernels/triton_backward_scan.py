@@ -7,7 +7,7 @@ They do only what needs that order or belongs to one slice of channels; `chunks_
 import triton
 import triton.language as tl
 
-from csiray.kernels.triton_tiles import chunk_clock, load_tile, product, store_tile, time_between
+from csiray.kernels.triton_tiles import chunk_clock, load_steps, load_tile, own_slice, product, store_tile, time_between
 
 
 @triton.jit(do_not_specialize=["dt_batch_stride", "dt_head_stride", "batch", "length"])
@@ -44,11 +44,7 @@ def scan_backward(
 ) -> None:
     """Write dx, the state's gradient after each chunk, and shares of dA and dD: (heads, batch, slices, 2)."""
     SLICES: tl.constexpr = (HEAD_DIM + SLICE - 1) // SLICE
-    program = tl.program_id(0).to(tl.int64)
-    sequence = program // (HEADS * SLICES)
-    head = program // SLICES % HEADS
-    group = head // (HEADS // GROUPS)
-    channels = tl.program_id(0) % SLICES * SLICE + tl.arange(0, SLICE)
+    sequence, head, group, channels = own_slice(HEADS, GROUPS, HEAD_DIM, SLICE)
     modes = tl.arange(0, PADDED_STATE)
     local = tl.arange(0, CHUNK)
     chunks = tl.cdiv(length, CHUNK)
@@ -73,10 +69,10 @@ def scan_backward(
         dy = load_tile(dy_ptr, steps, dy_strides[1], length, channels, dy_strides[3], HEAD_DIM)
         B = load_tile(B_ptr, steps, B_strides[1], length, modes, B_strides[3], STATE).to(x.dtype)
         C = load_tile(C_ptr, steps, C_strides[1], length, modes, C_strides[3], STATE).to(x.dtype)
-        saved = (program // SLICES * chunks + chunk) * (STATE * HEAD_DIM)
+        saved = ((sequence * HEADS + head) * chunks + chunk) * (STATE * HEAD_DIM)
         state = load_tile(states_ptr + saved, modes, HEAD_DIM, STATE, channels, 1, HEAD_DIM)
         store_tile(dstates_ptr + saved, dstate, modes, HEAD_DIM, STATE, channels, HEAD_DIM)
-        dt = tl.load(dt_ptr + steps.to(tl.int64) * dt_step_stride, steps < length, 0.0).to(tl.float32)
+        dt = load_steps(dt_ptr, steps, dt_step_stride, length)
         elapsed, error, remaining, total = chunk_clock(dt)
 
         # Rows are the steps that wrote to the state, columns those that read it.
@@ -98,6 +94,6 @@ def scan_backward(
 
         dstate += product(tl.trans(C), dread.to(x.dtype))
 
-    share_ptr = shares_ptr + ((head * batch + sequence) * SLICES + program % SLICES) * 2
+    share_ptr = shares_ptr + ((head * batch + sequence) * SLICES + tl.program_id(0) % SLICES) * 2
     tl.store(share_ptr, tl.sum(dA_by_step) + tl.sum(dA_by_mode))
     tl.store(share_ptr + 1, tl.sum(dD))

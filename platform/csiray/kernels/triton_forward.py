@@ -10,7 +10,7 @@ state in registers. With t the running sum of dt in a chunk, T its total and h t
 import triton
 import triton.language as tl
 
-from csiray.kernels.triton_tiles import chunk_clock, load_tile, product, store_tile, time_between
+from csiray.kernels.triton_tiles import chunk_clock, load_steps, load_tile, own_slice, product, store_tile, time_between
 
 
 @triton.jit(do_not_specialize=["dt_batch_stride", "dt_head_stride", "length"])
@@ -41,12 +41,7 @@ def scan_forward(
     PADDED_STATE: tl.constexpr,
 ) -> None:
     """Write y and, unless `states_ptr` is None, the state before each chunk. Both are contiguous."""
-    SLICES: tl.constexpr = (HEAD_DIM + SLICE - 1) // SLICE
-    program = tl.program_id(0).to(tl.int64)
-    sequence = program // (HEADS * SLICES)
-    head = program // SLICES % HEADS
-    group = head // (HEADS // GROUPS)
-    channels = tl.program_id(0) % SLICES * SLICE + tl.arange(0, SLICE)
+    sequence, head, group, channels = own_slice(HEADS, GROUPS, HEAD_DIM, SLICE)
     modes = tl.arange(0, PADDED_STATE)
     local = tl.arange(0, CHUNK)
     chunks = tl.cdiv(length, CHUNK)
@@ -65,10 +60,10 @@ def scan_forward(
         x = load_tile(x_ptr, steps, x_strides[1], length, channels, x_strides[3], HEAD_DIM)
         B = load_tile(B_ptr, steps, B_strides[1], length, modes, B_strides[3], STATE).to(x.dtype)
         C = load_tile(C_ptr, steps, C_strides[1], length, modes, C_strides[3], STATE).to(x.dtype)
-        dt = tl.load(dt_ptr + steps.to(tl.int64) * dt_step_stride, steps < length, 0.0).to(tl.float32)
+        dt = load_steps(dt_ptr, steps, dt_step_stride, length)
         elapsed, error, remaining, total = chunk_clock(dt)
         if states_ptr is not None:
-            saved_ptr = states_ptr + (program // SLICES * chunks + chunk) * (HEAD_DIM * STATE)
+            saved_ptr = states_ptr + ((sequence * HEADS + head) * chunks + chunk) * (HEAD_DIM * STATE)
             store_tile(saved_ptr, state, modes, HEAD_DIM, STATE, channels, HEAD_DIM)
 
         causal = local[:, None] >= local[None, :]

@@ -64,3 +64,21 @@ def chunk_clock(dt: tl.tensor) -> tuple[tl.tensor, tl.tensor, tl.tensor, tl.tens
 def time_between(elapsed: tl.tensor, error: tl.tensor) -> tl.tensor:
     """[i, j]: the time from step j to step i, or its negative where j is the later one."""
     return (elapsed[:, None] - elapsed[None, :]) + (error[:, None] - error[None, :])
+
+
+@triton.jit
+def load_steps(dt_ptr: tl.tensor, steps: tl.tensor, stride: tl.tensor, length: tl.tensor) -> tl.tensor:
+    """A chunk's dt in fp32. Steps past the end take no time, so they change nothing."""
+    return tl.load(dt_ptr + steps.to(tl.int64) * stride, steps < length, 0.0).to(tl.float32)
+
+
+@triton.jit
+def own_slice(
+    HEADS: tl.constexpr, GROUPS: tl.constexpr, HEAD_DIM: tl.constexpr, SLICE: tl.constexpr
+) -> tuple[tl.tensor, tl.tensor, tl.tensor, tl.tensor]:
+    """The sequence, head, group and channels of a program of either scan. The first three are 64-bit."""
+    SLICES: tl.constexpr = (HEAD_DIM + SLICE - 1) // SLICE
+    program = tl.program_id(0).to(tl.int64)
+    head = program // SLICES % HEADS
+    channels = tl.program_id(0) % SLICES * SLICE + tl.arange(0, SLICE)
+    return program // (HEADS * SLICES), head, head // (HEADS // GROUPS), channels
