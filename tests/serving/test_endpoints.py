@@ -109,6 +109,25 @@ def test_an_upload_is_never_taken_for_a_path(client, office_run):
         assert client.post("/v1/predict/capture", **sent).status_code == 422
 
 
+def test_a_capture_with_too_many_windows_is_refused_before_any_is_cut(office, office_run):
+    content = Path(captures_of(office_run, "csi.csv")[0]).read_bytes()
+    with client_of(office, limits={"batch": 10}) as client:
+        assert client.post("/v1/predict/capture?rate_hz=10", content=content).status_code == 200
+        refused = client.post("/v1/predict/capture?rate_hz=12", content=content)
+    assert (refused.status_code, "limit is 1000" in refused.json()["error"]) == (413, True)
+
+
+@pytest.mark.parametrize("value", [np.nan, -np.inf, 1e9])
+def test_one_bad_value_in_an_array_is_found_and_placed(client, office, value):
+    batch = np.ones((3, len(office.stations), *office.inputs.shape))
+    batch[1, 2, 3] = value
+    assert (
+        client.post("/v1/predict", content=npy(batch))
+        .json()["error"]
+        .startswith(f"batch[1]: Station '{office.stations[2]}'")
+    )
+
+
 def test_captures_are_placed_by_part_or_file_name(factory_run):
     first, second, _ = (Path(path).read_bytes() for path in captures_of(factory_run, "station[123].pcap"))
     with client_of(factory_run) as client:

@@ -78,7 +78,7 @@ class _Endpoints:
     async def predict_capture(self, request: Request) -> Response:
         rate_hz, files = uploads.read_rate(request), await uploads.read_uploads(self._predictor, request)
         async with self._one_capture:
-            rows = await asyncio.to_thread(uploads.predict_uploads, self._predictor, files, rate_hz)
+            rows = await asyncio.to_thread(uploads.predict_uploads, self._predictor, files, rate_hz, self._limits.batch)
         return _json({"predictions": rows, "model": self._predictor.name})
 
     async def model(self, request: Request) -> Response:

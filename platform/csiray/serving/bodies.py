@@ -2,6 +2,7 @@
 
 import io
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from tokenize import TokenError
 from typing import Any
@@ -33,7 +34,13 @@ def largest_batch(predictor: Predictor, limit: int) -> int:
 def parse_samples(predictor: Predictor, body: bytes, limit: int, json_bytes: int) -> Samples:
     """A body is a `.npy` file or JSON. Its first bytes tell which, since `curl -d` names the wrong type."""
     if body.startswith(npy.MAGIC_PREFIX):
-        items, is_batch = _from_array(predictor, _read_npy(body), limit)
+        rows, is_batch = _rows_of(predictor, _read_npy(body), limit)
+        if not predictor.inputs.window:
+            items = [{"clip": row} for row in rows]
+        elif sound := _sound_windows(predictor, rows):
+            return Samples(*sound, is_batch)
+        else:
+            items = [{"stations": _by_station(predictor, row, _present(row))} for row in rows]
     elif len(body) > json_bytes:
         raise HTTPException(413, f"The body is over the limit of {json_bytes} bytes for JSON. Send a .npy array.")
     else:
@@ -95,15 +102,32 @@ def _read_npy(body: bytes) -> np.ndarray:
         raise HTTPException(400, f"The .npy body cannot be read: {error}.") from None
 
 
-def _from_array(predictor: Predictor, array: np.ndarray, limit: int) -> tuple[list[Any], bool]:
+def _rows_of(predictor: Predictor, array: np.ndarray, limit: int) -> tuple[np.ndarray, bool]:
     shape = (len(predictor.stations), *predictor.inputs.shape)
     is_batch = array.shape[1:] == shape
     rows = array if is_batch else array[None]
     _check_count(len(rows), limit)
-    if not predictor.inputs.window:
-        return [{"clip": row} for row in rows], is_batch
-    if rows.shape[1:] != shape:
+    if predictor.inputs.window and rows.shape[1:] != shape:
         raise InputError(f"The array has shape {array.shape}. Send {shape}, or a batch of those.")
-    # NaN throughout is to an array what null is to JSON.
-    named = [zip(predictor.stations, row, np.isnan(row).all(axis=1), strict=True) for row in rows]
-    return [{"stations": {name: own for name, own, missing in row if not missing}} for row in named], is_batch
+    return rows, is_batch
+
+
+def _present(windows: np.ndarray) -> np.ndarray:
+    """NaN throughout is to an array what null is to JSON."""
+    return ~np.isnan(windows).all(axis=-1)
+
+
+def _by_station(predictor: Predictor, window: np.ndarray, present: np.ndarray) -> dict[str, np.ndarray]:
+    return {name: own for name, own, heard in zip(predictor.stations, window, present, strict=True) if heard}
+
+
+def _sound_windows(predictor: Predictor, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """Checks a whole batch by its extremes. With None, the samples are gone through to name the one at fault."""
+    present = _present(rows)
+    features = np.where(present[..., None], rows, 0)
+    if present.any(axis=1).all():
+        with suppress(InputError):
+            for extreme in (features.min(axis=0), features.max(axis=0)):
+                predictor.window_arrays(dict(zip(predictor.stations, extreme, strict=True)))
+            return features.astype(np.float32, order="C", copy=False), present
+    return None
