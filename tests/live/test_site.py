@@ -135,6 +135,25 @@ def test_a_wrong_clock_that_speaks_first_is_outvoted():
     assert (room.present(), room.samples[-1].time_ns) == ([False, True, True], 2700 * MS)
 
 
+@pytest.mark.parametrize(("is_live", "first_ms", "skipped"), [(True, 4700, 39), (False, 800, 0)])
+def test_a_burst_is_answered_from_near_its_end_unless_it_is_a_replay(is_live, first_ms, skipped):
+    room = Room()
+    room.site.is_live = is_live
+    room.run(1)
+    room.samples.clear()
+    room.send(*(room.frames(station, np.arange(1000, 7000, 10)) for station in range(3)))
+    assert [sample.time_ns // MS for sample in room.samples] == list(range(first_ms, 6800, 100))
+    assert room.site.skipped == skipped
+
+
+@pytest.mark.parametrize(("is_live", "times_ms"), [(True, [800, 900]), (False, [])])
+def test_only_a_live_site_gives_up_waiting_for_its_last_frames(is_live, times_ms):
+    room = Room()
+    room.site.is_live = is_live
+    room.run(1)
+    assert [sample.time_ns // MS for sample in room.site.advance(60)] == times_ms
+
+
 def test_only_about_a_window_of_frames_is_held():
     room = Room()
     room.run(20)

@@ -1,7 +1,6 @@
 """The app without Ray: behind a test client, or on a free loopback port in a thread."""
 
 import asyncio
-import json
 import shutil
 import socket
 import threading
@@ -14,6 +13,8 @@ import uvicorn
 from starlette.testclient import TestClient
 
 import csiray
+from csiray import storage
+from csiray.bundle.store import FORMAT_VERSION
 from csiray.live.sender import Sender
 from csiray.live.sources import Sources
 from csiray.serving.app import build_app
@@ -22,9 +23,9 @@ from csiray.serving.settings import Settings
 KEY = "a key for tests only"
 
 
-def app_of(bundle, key=None, **settings):
+def app_of(bundle, key=None, hub=None, **settings):
     predictor = bundle if hasattr(bundle, "predict") else csiray.load(bundle)
-    return build_app(predictor, Settings(bundle="", **settings), key and sha256(key.encode()).digest())
+    return build_app(predictor, Settings(bundle="", **settings), key and sha256(key.encode()).digest(), hub)
 
 
 def client_of(bundle, key=None, **settings):
@@ -38,9 +39,9 @@ def captures_of(run, pattern):
 def edited_copy(run, folder, edit):
     """A copy of the run's bundle, with `edit` applied to its manifest."""
     shutil.copytree(run.best, folder)
-    manifest = json.loads((folder / "bundle.json").read_text())
+    manifest = storage.read_versioned(folder / "bundle.json", FORMAT_VERSION)
     edit(manifest)
-    (folder / "bundle.json").write_text(json.dumps(manifest))
+    storage.write_versioned(folder / "bundle.json", manifest)
     return folder
 
 

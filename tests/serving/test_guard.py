@@ -18,6 +18,11 @@ def stream_status(client, **options):
         return denial.status_code
 
 
+def test_a_host_that_haproxy_could_not_reach_the_replicas_on_is_refused(office_run):
+    with pytest.raises(InputError, match=r"--host 0\.0\.0\.0"), serving(name_models([office_run.best]), "127.0.0.2", 0):
+        pass
+
+
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1"])
 def test_other_addresses_are_refused_without_a_key(monkeypatch, office_run, host):
     monkeypatch.delenv("CSIRAY_API_KEY", raising=False)
@@ -112,6 +117,21 @@ def test_bodies_batches_and_streams_have_limits(office, window):
             assert stream_status(client) == 429
         with client.websocket_connect("/v1/stream?site=second") as stream:
             assert "limits.sites" in stream.receive_json()["error"]
+
+
+def test_a_body_that_stalls_gives_its_place_back(office, monkeypatch):
+    monkeypatch.setattr("csiray.serving.guard.STALLED_S", 0.05)
+
+    async def stall():
+        async def body():
+            yield b"{"
+            await asyncio.Event().wait()
+
+        transport = httpx.ASGITransport(app_of(office, limits={"queue": 1}))
+        async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
+            return await client.post("/v1/predict", content=body()), await client.get("/v1/model")
+
+    assert [answer.status_code for answer in asyncio.run(stall())] == [408, 200]
 
 
 def test_a_full_queue_answers_429_at_once_and_recovers(office):

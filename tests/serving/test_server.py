@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import selectors
 import shutil
 import socket
 from contextlib import ExitStack, suppress
@@ -164,23 +165,22 @@ def test_overload_is_refused_rather_than_queued(server, office):
         until(lambda: len(load.latencies_s) > 3000, "the answers to a flood")
     assert {status for _, status, _ in load.answers} - {429, 503} == {200}
 
-    # A quick replica may keep up with any flood that this process can make, so unfinished requests fill its queue.
+    # A quick replica may keep up with any flood that this process can make, so these requests never finish. Of 300,
+    # two replicas can hold 64 each. HAProxy keeps no queue of its own, so the others must be refused.
     unfinished = f"POST /v1/predict HTTP/1.1\r\nHost: localhost\r\nX-API-Key: {KEY}\r\nContent-Length: 9\r\n\r\n{{"
-    urls = list(replica_urls(server).values())
-
-    def statuses():
-        for url in urls:
-            with suppress(httpx.TransportError):
-                yield httpx.get(f"{url}/v1/model", headers=AUTHORIZED).status_code
-
-    with ExitStack() as held:
-        for url in urls * 64:
-            with suppress(OSError):
-                held.enter_context(socket.create_connection(("127.0.0.1", httpx.URL(url).port))).send(
-                    unfinished.encode()
-                )
-        until(lambda: 429 in statuses(), "a refusal")
-    until(lambda: 200 in statuses(), "room in the queue again")
+    statuses = []
+    with selectors.DefaultSelector() as waiting, ExitStack() as held:
+        for _ in range(300):
+            caller = held.enter_context(socket.create_connection(("127.0.0.1", httpx.URL(server.url).port)))
+            caller.sendall(unfinished.encode())
+            waiting.register(caller, selectors.EVENT_READ)
+        while len(statuses) < 300 - 2 * 64:
+            answered = waiting.select(20)
+            assert answered, f"Only {len(statuses)} callers were refused."
+            statuses += [waiting.unregister(key.fileobj).fileobj.recv(12)[9:] for key, _ in answered]
+    assert b"429" in statuses
+    assert set(statuses) <= {b"429", b"503"}
+    until(lambda: httpx.get(f"{server.url}/v1/model", headers=AUTHORIZED).status_code == 200, "room in the queue")
 
 
 def test_sigterm_leaves_no_process(server):

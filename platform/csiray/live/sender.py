@@ -8,23 +8,21 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
-from itertools import groupby
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
-import numpy as np
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import InvalidStatus, InvalidURI, WebSocketException
 
 from csiray.datasets.specs import InputSpec
 from csiray.errors import InputError
 from csiray.live import KEY_VARIABLE, wire
+from csiray.live.backlog import Backlog, Message
 from csiray.live.devices import Feed
 from csiray.live.sources import Sources
 from csiray.progress import say
 
-# At 20 messages a second from a source, an outage of 10 s loses nothing.
-_BACKLOG = 200
+_READ_AHEAD = 100
 _UNCONFIRMED = 16
 _RETRY_S = (0.1, 3.0)
 _FIRST_ATTEMPTS = 6
@@ -32,10 +30,10 @@ _FIRST_ATTEMPTS = 6
 Listener = Callable[[dict[str, Any]], None]
 
 
-def stream_url(url: str, site: str, *, watch: bool, smooth: bool = False) -> str:
+def stream_url(url: str, site: str, *, watch: bool, smooth: bool = False, replay: bool = False) -> str:
     parts = urlsplit(url if "://" in url else f"http://{url}")
     path = parts.path.rstrip("/").removesuffix("/v1/stream") + "/v1/stream"
-    query = urlencode({"site": site, "watch": int(watch), "smooth": int(smooth)})
+    query = urlencode({"site": site, "watch": int(watch), "smooth": int(smooth), "replay": int(replay)})
     return parts._replace(scheme=parts.scheme.replace("http", "ws"), path=path, query=query).geturl()
 
 
@@ -51,20 +49,19 @@ class Sender:
         smooth: bool = False,
     ) -> None:
         self._sources, self._on_prediction = sources, on_prediction
-        self._url = stream_url(url, site, watch=on_prediction is not None, smooth=smooth)
-        self._waiting: deque[bytes] = deque()
-        self._unconfirmed: deque[bytes] = deque()
+        self._url = stream_url(url, site, watch=on_prediction is not None, smooth=smooth, replay=sources.is_replay)
+        self._waiting = Backlog(is_replay=sources.is_replay)
+        self._unconfirmed: deque[Message] = deque()
         self._changed, self._stop = asyncio.Event(), threading.Event()
         self._inputs: InputSpec | None = None
         self._readers: list[asyncio.Future[None]] = []
-        self._is_connected = False
-        self._given_up = 0
+        self._has_warned = False
 
     async def run(self) -> dict[str, Any]:
-        """Until the sources end. Returns the site's health at that moment."""
+        """Until the sources end. Returns the site's health at that moment, and the frames that were `given_up`."""
         with ExitStack() as stack:
             try:
-                return await self._keep_connected(stack)
+                return await self._keep_connected(stack) | {"given_up": self._waiting.given_up}
             finally:
                 self._stop.set()
                 await asyncio.gather(*self._readers, return_exceptions=True)
@@ -81,7 +78,7 @@ class Sender:
                 ) as socket:
                     self._start(_read(await socket.recv()), stack)
                     if failures:
-                        say(f"Connected to {self._url}. {self._given_up} messages have been given up in outages.")
+                        say(f"Connected to {self._url}.")
                     failures = 0
                     return await self._exchange(socket)
             except InvalidURI:
@@ -112,6 +109,7 @@ class Sender:
     def _start(self, hello: dict[str, Any], stack: ExitStack) -> None:
         inputs = InputSpec.parse(hello["inputs"], self._url)
         assert inputs.radio is not None
+        self._waiting.horizon_s = hello["horizon_s"]
         if self._inputs is None:
             feeds, loop = self._sources.open(inputs, stack), asyncio.get_running_loop()
             self._inputs = inputs
@@ -125,25 +123,22 @@ class Sender:
     def _pump(self, feed: Feed, loop: asyncio.AbstractEventLoop) -> None:
         with closing(feed):
             for parts in feed:
-                # A replay can outrun the endpoint, and is held back. In an outage nothing is: old frames go.
-                while self._is_connected and len(self._waiting) >= _BACKLOG // 2 and not self._stop.wait(0.01):
+                # Only a replay is held back. A radio's frames would wait in the kernel, and then get the wrong time.
+                while not self._waiting.is_live and len(self._waiting) >= _READ_AHEAD and not self._stop.wait(0.01):
                     pass
                 if self._stop.is_set():
                     return
                 if parts:
-                    by_station = groupby(parts, lambda part: part[0])
-                    joined = [(name, np.concatenate([records for _, records in own])) for name, own in by_station]
-                    loop.call_soon_threadsafe(self._queue, wire.pack(joined))
+                    loop.call_soon_threadsafe(self._queue, wire.joined(parts))
 
-    def _queue(self, message: bytes) -> None:
-        self._waiting.append(message)
-        if not self._is_connected and len(self._waiting) > _BACKLOG * len(self._readers):
-            self._waiting.popleft()
-            self._given_up += 1
+    def _queue(self, parts: list[wire.Part]) -> None:
+        self._waiting.put(parts)
+        if self._waiting.given_up and not self._has_warned:
+            self._has_warned = True
+            say(f"The endpoint is behind. Frames that wait over {self._waiting.horizon_s:g} s for it are given up.")
         self._changed.set()
 
     async def _exchange(self, socket: ClientConnection) -> dict[str, Any]:
-        self._is_connected = True
         receiving = asyncio.create_task(self._receive(socket))
         receiving.add_done_callback(lambda _: self._changed.set())
         try:
@@ -151,19 +146,18 @@ class Sender:
                 await self._send(socket, receiving)
             return await receiving
         finally:
-            self._is_connected = False
             receiving.cancel()
             # What was not confirmed is sent again. The site knows a repeat when it sees one.
-            self._waiting.extendleft(reversed(self._unconfirmed))
-            self._unconfirmed.clear()
+            while self._unconfirmed:
+                self._waiting.put_back(self._unconfirmed.pop())
 
     async def _send(self, socket: ClientConnection, receiving: asyncio.Task[Any]) -> None:
         while not receiving.done():
             self._changed.clear()
             self._raise_faults()
-            if self._waiting and len(self._unconfirmed) < _UNCONFIRMED:
-                self._unconfirmed.append(self._waiting.popleft())
-                await socket.send(self._unconfirmed[-1])
+            if len(self._unconfirmed) < _UNCONFIRMED and (message := self._waiting.take()):
+                self._unconfirmed.append(message)
+                await socket.send(wire.pack(message.parts))
             elif not self._waiting and all(reader.done() for reader in self._readers):
                 return await socket.send('{"end": true}')
             else:

@@ -9,13 +9,23 @@ import numpy as np
 
 from csiray.captures import mac_number
 from csiray.datasets.specs import InputSpec
-from csiray.features.windows import to_ns
+from csiray.features.windows import NS_PER_S, to_ns
 from csiray.live.cutting import Cutter
 from csiray.live.station import LiveStation
 from csiray.live.wire import Part
 
 # A frame further than this from the site's newest is on another clock.
 CLOCK_JUMP_NS = to_ns(10)
+
+
+def fresh_s(patience_s: float) -> float:
+    """How long a live sample is worth an answer. Waiting for a quiet station must not make it stale."""
+    return patience_s + 1
+
+
+def horizon_s(inputs: InputSpec, patience_s: float) -> float:
+    """How long a live frame can be part of such a sample."""
+    return fresh_s(patience_s) + sum(Cutter(inputs).reach) / NS_PER_S
 
 
 class Sample(NamedTuple):
@@ -27,7 +37,8 @@ class Sample(NamedTuple):
 class Site:
     """A sample is cut once every live station has sent a later frame. One silent for `patience_s` is not awaited.
 
-    The caller passes the time, `now_s`, on any steady clock.
+    The caller passes the time, `now_s`, on any steady clock. While `is_live`, samples that are stale by the time they
+    are complete are not cut, and `skipped` counts them.
     """
 
     def __init__(self, inputs: InputSpec, patience_s: float) -> None:
@@ -37,7 +48,7 @@ class Site:
         self._macs = {station.name: list(map(mac_number, station.transmitters)) for station in inputs.radio.stations}
         owners = Counter(mac for macs in self._macs.values() for mac in macs)
         self._own_macs = {name: [mac for mac in macs if owners[mac] == 1] for name, macs in self._macs.items()}
-        self.unknown = 0
+        self.is_live, self.unknown, self.skipped = False, 0, 0
         self._next_ns: int | None = None
         self._cut_ns, self._started_s = 0, 0.0
 
@@ -62,7 +73,8 @@ class Site:
             return []
         live = [station.newest_ns for station in self._live(now_s) if station.newest_ns is not None]
         if not live:
-            return self._cut_until(newest_ns + 1)
+            # A replay that pauses has lost nothing, so its last samples wait for the rest of their frames.
+            return self._cut_until(newest_ns + 1) if self.is_live else []
         # However the stations lag, what is held stays bounded.
         complete_ns = newest_ns - 2 * CLOCK_JUMP_NS
         if len(self._heard()) == len(self._stations) or now_s >= self._started_s + self._patience_s:
@@ -74,7 +86,8 @@ class Site:
         for name in names:
             self._stations[name].heard_s = -math.inf
         samples = self.advance(now_s)
-        if names and not self._live(now_s):
+        if names and not self._live(now_s) and (newest_ns := self._newest_ns()) is not None:
+            samples += self._cut_until(newest_ns + 1)
             self._restart()
         return samples
 
@@ -126,15 +139,25 @@ class Site:
         return len(astray) > len(steady) if has_jumped else not self._live(now_s)
 
     def _cut_until(self, stop_ns: int) -> list[Sample]:
-        start_ns = min(station.oldest_ns() for station in self._heard()) if self._next_ns is None else self._next_ns
+        start_ns = self._next_ns
+        if start_ns is None:
+            start_ns = min(int(station.times_ns().min()) for station in self._heard())
         at_ns = self._cutter.instants_ns(start_ns, stop_ns)
         if not len(at_ns):
             return []
         self._next_ns, self._cut_ns = stop_ns, int(at_ns[-1])
+        if self.is_live:
+            stale_ns, at_ns = np.split(at_ns, [np.searchsorted(at_ns, at_ns[-1] - to_ns(fresh_s(self._patience_s)))])
+            self.skipped += self._count_with_frames(stale_ns) if len(stale_ns) else 0
         span = int(at_ns[0]) - self._cutter.reach[0], self._cut_ns + self._cutter.reach[1]
         heard = {at: frames for at, station in enumerate(self._stations.values()) if (frames := station.frames(*span))}
         samples = map(Sample, at_ns.tolist(), *self._cutter.cut(heard, at_ns))
         return [sample for sample in samples if sample.present.any()]
+
+    def _count_with_frames(self, at_ns: np.ndarray) -> int:
+        time_ns = np.sort(np.concatenate([station.times_ns() for station in self._heard()]))
+        before, after = self._cutter.reach
+        return int((np.searchsorted(time_ns, at_ns + after, "right") > np.searchsorted(time_ns, at_ns - before)).sum())
 
     def _restart(self) -> None:
         self._next_ns = None

@@ -37,6 +37,10 @@ class Sources:
             if not _is_device(source) and self.record:
                 raise InputError(f"{source}: is a capture already. Use --record with live sources only.")
 
+    @property
+    def is_replay(self) -> bool:
+        return not any(_is_device(source) for _, source in map(_split, self.given))
+
     def open(self, inputs: InputSpec, stack: ExitStack) -> list[devices.Feed]:
         assert inputs.radio is not None
         files: list[File] = []

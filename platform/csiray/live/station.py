@@ -57,8 +57,9 @@ class LiveStation:
         self.heard_s, self.astray_s = now_s, -math.inf
         return True
 
-    def oldest_ns(self) -> int:
-        return min(int(time_ns[0]) for time_ns, _ in self._parts)
+    def times_ns(self) -> np.ndarray:
+        """Of the frames that are held."""
+        return np.concatenate([np.empty(0, np.int64), *(time_ns for time_ns, _ in self._parts)])
 
     def frames(self, start_ns: int, stop_ns: int) -> tuple[np.ndarray, np.ndarray] | None:
         """Ascending times and values that cover [start, stop]. Earlier ones are let go."""

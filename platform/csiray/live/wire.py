@@ -5,6 +5,7 @@ name in UTF-8, and the records. Everything is little-endian. An empty name leave
 """
 
 import struct
+from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -34,6 +35,14 @@ def as_records(time_ns: np.ndarray, transmitter: np.ndarray | int, csi: np.ndarr
 
 def as_part(station: str, frames: Frames) -> Part:
     return station, as_records(frames.time_ns, frames.transmitter, frames.csi, frames.rssi)
+
+
+def joined(parts: Iterable[Part]) -> list[Part]:
+    """One part for each name."""
+    by_name = defaultdict(list)
+    for name, records in parts:
+        by_name[name].append(records)
+    return [(name, np.concatenate(own) if len(own) > 1 else own[0]) for name, own in by_name.items()]
 
 
 def pack(parts: Iterable[Part]) -> bytes:

@@ -1,5 +1,6 @@
 """Who may call, and how much. It wraps the app itself, so it holds on every port that leads to a replica."""
 
+import asyncio
 import hmac
 from collections.abc import Collection
 from contextlib import suppress
@@ -16,6 +17,8 @@ from csiray.serving.settings import Limits, is_loopback
 # A browser cannot set a WebSocket's headers, so it offers its key in hex as a subprotocol.
 KEY_PROTOCOL = "csiray.key."
 _BODIES_AT_ONCE = 4
+# A caller that vanished in mid-request would keep its place in the queue for HAProxy's whole hour.
+STALLED_S = 30
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
 
 
@@ -54,7 +57,11 @@ class Guard:
 
         async def receive_within_limits() -> Message:
             nonlocal size
-            message = await receive()
+            try:
+                async with asyncio.timeout(STALLED_S if kind == "http" else None):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, f"No more of the body came for {STALLED_S} s. Send it again.") from None
             added = len(message.get("body", b""))
             size += added
             self._held_bytes += added

@@ -1,6 +1,7 @@
 """What all of a model's replicas share: the sites' streams, and the totals for metrics. It holds no model."""
 
 import asyncio
+import math
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Collection
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 
 from csiray.datasets.specs import InputSpec
 from csiray.errors import InputError
-from csiray.live.site import Sample, Site
+from csiray.live.site import Sample, Site, fresh_s
 from csiray.live.wire import Part
 from csiray.serving.metrics import Tally
 from csiray.serving.settings import Settings
@@ -18,13 +19,14 @@ from csiray.serving.settings import Settings
 HubCall = Callable[..., Awaitable[Any]]
 """Calls a method of the `Hub` by name, in this process or in another."""
 
-_KEPT_SAMPLES = 256
+KEPT_SAMPLES = 256
 _POLL_S = 0.25
 _IDLE_S = 60
 
 
 class News(NamedTuple):
-    samples: list[Sample]
+    samples: list[tuple[Sample, float]]
+    """Each with the seconds for which it is still worth an answer."""
     cursor: int
     """What to pass next time."""
     health: dict[str, Any]
@@ -34,7 +36,8 @@ class News(NamedTuple):
 class _Stream:
     site: Site
     used_s: float = 0
-    recent: deque[Sample] = field(default_factory=lambda: deque(maxlen=_KEPT_SAMPLES))
+    recent: deque[tuple[Sample, float]] = field(default_factory=deque)
+    """Each with the time at which it goes stale."""
     total: int = 0
     arrival: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -45,12 +48,13 @@ class Hub:
         self._streams: dict[str, _Stream] = {}
         self._totals = Tally()
 
-    async def push(self, site: str, parts: list[Part]) -> set[str]:
-        """Returns the stations that the frames were from."""
+    async def push(self, site: str, parts: list[Part], is_live: bool) -> tuple[set[str], int]:
+        """Returns the stations that the frames were from, and the number of the site's samples so far."""
         stream, now_s = self._stream(site), time.monotonic()
+        stream.site.is_live = is_live
         fed = stream.site.add(parts, now_s)
         self._publish(stream, stream.site.advance(now_s))
-        return fed
+        return fed, stream.total
 
     async def leave(self, site: str, stations: Collection[str]) -> None:
         stream = self._stream(site)
@@ -66,7 +70,9 @@ class Hub:
         if cursor == stream.total:
             self._publish(stream, stream.site.advance(time.monotonic()))
         fresh = [stream.recent[-back] for back in range(min(stream.total - cursor, len(stream.recent)), 0, -1)]
-        return News(fresh, stream.total, stream.site.health(time.monotonic()))
+        self._totals.counts["stream_stale_samples",] += stream.total - cursor - len(fresh)
+        now_s = time.monotonic()
+        return News([(sample, stale_s - now_s) for sample, stale_s in fresh], stream.total, stream.site.health(now_s))
 
     async def report(self, tally: Tally) -> None:
         self._totals.absorb(tally)
@@ -93,12 +99,17 @@ class Hub:
         del self._streams[name]
 
     def _publish(self, stream: _Stream, samples: list[Sample]) -> None:
+        self._totals.counts["stream_stale_samples",] += stream.site.skipped
+        stream.site.skipped = 0
         if samples:
             tally = Tally()
             for sample in samples:
                 tally.note_inputs(sample.features[None], sample.present[None])
             self._totals.absorb(tally)
-            stream.recent.extend(samples)
+            while len(stream.recent) > KEPT_SAMPLES:
+                stream.recent.popleft()
+            stale_s = time.monotonic() + fresh_s(self._settings.patience_s) if stream.site.is_live else math.inf
+            stream.recent.extend((sample, stale_s) for sample in samples)
             stream.total += len(samples)
             stream.arrival.set()
             stream.arrival = asyncio.Event()

@@ -20,6 +20,11 @@ _COUNTERS = {
     "predictions": ("Answers, abstentions included.", []),
     "abstentions": ("Answers withheld because too few stations were present.", []),
     "stream_frames": ("Live frames, by what became of them.", ["site", "station", "fate"]),
+    "stream_stale_frames": ("Live frames that were given up because the server was behind.", []),
+    "stream_stale_samples": (
+        "Samples that went unanswered because the server or a viewer was behind.",
+        [],
+    ),
 }
 
 

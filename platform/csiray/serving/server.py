@@ -23,6 +23,8 @@ from csiray.serving.settings import Settings, key_digest, require_key
 
 _NAMED = re.compile(r"([A-Za-z0-9][\w-]*)=(.+)", re.ASCII)
 _RESERVED = ("v1", "docs", "static", "metrics", "csiray")
+# Replicas bind the host that the front door does, yet HAProxy looks for those of its own node on 127.0.0.1.
+_HOSTS = ("127.0.0.1", "0.0.0.0", "::")
 _READY_S = 60
 _WATCH_S = 2
 _REPLICA_PORTS = 200
@@ -57,6 +59,8 @@ def serving(models: Mapping[str, Settings], host: str, port: int, address: str |
     """Serve each model under `/NAME`, or at the root if its name is empty. Yields once they answer."""
     require_key(host, key_digest())
     host = "127.0.0.1" if host == "localhost" else host
+    if host not in _HOSTS:
+        raise InputError(f"Cannot listen on {host} alone. Use --host 0.0.0.0 for every interface, or leave it out.")
     port = _free_port(host, port)
     for settings in models.values():
         load(settings.bundle)
@@ -126,8 +130,7 @@ def _free_port(host: str, port: int) -> int:
 
 
 def _url(host: str, port: int) -> str:
-    host = "127.0.0.1" if host in ("0.0.0.0", "::") else host
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    return f"http://{'127.0.0.1' if host in _HOSTS else host}:{port}"
 
 
 def _wait_for_page(url: str) -> None:
