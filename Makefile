@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TOOLS := $(CURDIR)/.venv/tools
 RUN ?= runs/demo
+export PATH := $(PATH):$(TOOLS)/bin
 
-.PHONY: install demo test lint benchmarks faults
+.PHONY: install tools demo test test-with-ray test-without-ray lint manifests benchmarks faults
 
 install: .venv/installed
 
@@ -10,6 +12,12 @@ install: .venv/installed
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+# The servers and the client that the cluster tests use. Without them, those tests skip.
+tools: $(TOOLS)
+
+$(TOOLS): | install
+	micromamba create --quiet --yes --prefix $@ --channel conda-forge seaweedfs etcd kubernetes-server kubernetes-client
 
 demo: install
 	$(BIN)/csiray run office_quick --out $(RUN)
@@ -20,8 +28,19 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The tests that start Ray mostly wait, so they run beside the others.
 test: lint
-	$(BIN)/pytest
+	$(MAKE) --jobs=2 --keep-going --output-sync test-with-ray test-without-ray
+
+test-with-ray: install
+	$(BIN)/pytest -m ray
+
+test-without-ray: install
+	$(BIN)/pytest -m "not ray"
+
+# With CI set, what is missing fails and does not skip.
+manifests: tools
+	CI=1 $(BIN)/pytest tests/k8s --verbose
 
 benchmarks: install
 	$(BIN)/python benchmarks/page.py

@@ -7,7 +7,7 @@ ray job submit -- jobs/train_wicsnet.py [CONFIG] [KEY=VALUE ...] [--out RUN]
 import sys
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "platform"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "platform"))
 
 from csiray.job import run_job
 

@@ -6,6 +6,7 @@ import secrets
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -32,6 +33,7 @@ _QUIET_AND_QUICK = {
     "TUNE_PRINT_ALL_TRIAL_ERRORS": "0",
 }
 _EXIT_WAIT_S = 3
+_PACKAGE = str(Path(__file__).parents[1])
 
 
 @contextmanager
@@ -51,7 +53,8 @@ def ray_session(address: str | None = None, environment: Mapping[str, str] = {})
             yield False
             return
         options: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
-        if modules := carried_modules():
+        # A job that came with its own csiray hands it to the workers, which may have another or none.
+        if modules := carried_modules() + ([_PACKAGE] if is_uploaded(_PACKAGE) else []):
             options["runtime_env"] = {"py_modules": modules}
         if embedded:
             stack.enter_context(_embedded(options))
@@ -64,6 +67,11 @@ def ray_session(address: str | None = None, environment: Mapping[str, str] = {})
                     f"Cannot connect to Ray at {address}: {error} Check --address, RAY_ADDRESS and RAY_AUTH_TOKEN."
                 ) from None
         yield embedded
+
+
+def is_uploaded(path: str) -> bool:
+    """Whether `path` is in a job's `--working-dir`, of which each node has a temporary copy."""
+    return "working_dir_files" in Path(path).resolve().parts
 
 
 @contextmanager
