@@ -7,7 +7,7 @@ class Board:
     def __init__(self) -> None:
         self._taken: set[int] = set()
         self._shares: dict[int, float] = {}
-        self._detail = ""
+        self._detail = "waiting for a worker"
         self._failure: Exception | None = None
 
     def release_all(self) -> None:

@@ -26,7 +26,7 @@ _QUIET_AND_QUICK = {
     "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # It would print a SIGTERM as a crash.
     "RAY_SCHEDULER_EVENTS": "0",
     "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.25",
-    # A group is sized from a list of nodes that can be 20 s old. One that cannot be placed is sized again.
+    # A group that cannot be placed, because a node has just gone, is sized again after this time.
     "RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S": "10",
     "RAY_TRAIN_METRICS_ENABLED": "0",
     "TUNE_DISABLE_SIGINT_HANDLER": "1",

@@ -18,6 +18,7 @@ from ray.train.torch import TorchTrainer, get_device
 
 from csiray import storage
 from csiray.cluster.board import Board
+from csiray.cluster.elastic import sized_by_free_resources
 from csiray.cluster.failures import RESTARTS, workers_died
 from csiray.cluster.rendezvous import torch_config
 from csiray.cluster.resources import Resources, take_up
@@ -61,7 +62,7 @@ def _run_group(jobs: list[tuple[Job, bool]], resources: Resources, run: str) -> 
         partial(_work, ray.put(jobs), board, resources.cpus),
         torch_config=torch_config(one_machine=resources.embedded),
         scaling_config=train.ScalingConfig(
-            # The number of workers does not change the maths, so on a cluster it follows the nodes that are up.
+            # The number of workers does not change the maths, so on a cluster it follows the room that there is.
             num_workers=cast(Any, workers if resources.embedded or workers == 1 else (1, workers)),
             use_gpu=bool(resources.gpus),
             resources_per_worker=resources.worker,
@@ -73,7 +74,7 @@ def _run_group(jobs: list[tuple[Job, bool]], resources: Resources, run: str) -> 
             failure_config=train.FailureConfig(max_failures=RESTARTS),
         ),
     )
-    with progress("Fits", len(jobs)) as update:
+    with progress("Fits", len(jobs)) as update, sized_by_free_resources():
         _follow(trainer, board, update)
     if failure := ray.get(board.failure.remote()):
         raise failure
