@@ -77,14 +77,12 @@ def simulate(
 ) -> None:
     """Write simulated captures and labels, in the formats of the real tools."""
     from csiray import storage
-    from csiray.simulate import simulate
+    from csiray.simulate import is_simulated, simulate
 
-    receipt = storage.join(out, ".simulated")
-    if out and not (storage.info(out).is_file or storage.exists(receipt)):
+    if out and not (storage.info(out).is_file or is_simulated(out)):
         for name in (name for name in storage.walk(out) if name.endswith((".csv", ".pcap"))):
             raise InputError(f"{out}: holds {name}, and recordings there could be replaced. Choose an empty folder.")
     simulate(scene, out, seconds=seconds, seed=seed)
-    storage.write_bytes(receipt, b"")
 
 
 @app.command()

@@ -41,6 +41,16 @@ def test_selecting_and_joining_large_arrays_copies_nothing_into_memory(monkeypat
     assert np.array_equal(joined, np.concatenate([values[rows], values[rows < 2000]]))
 
 
+def test_a_chart_of_a_large_split_reads_only_its_first_parts(factory_run, monkeypatch):
+    dataset = factory_run.dataset(factory_run.manifest.cells[0])
+    everything = dataset.load(None, whole=False)
+    assert len(everything) == len(dataset.load(None))
+    monkeypatch.setattr(paging, "LARGEST_IN_MEMORY", 0)
+    first = dataset.load(None, whole=False)
+    assert 0 < len(first) < len(everything)
+    assert np.array_equal(first.features, everything.features[: len(first)])
+
+
 def test_too_little_temporary_disk_is_named(monkeypatch):
     def full(*_):
         raise OSError(28, os.strerror(28))

@@ -96,6 +96,7 @@ def test_a_rerun_repeats_nothing_and_an_added_seed_costs_one_seed(office, tmp_pa
     assert before.items() <= finished_work(tmp_path).items()
     assert [len(list(tmp_path.glob(f"work/{kind}/*"))) for kind in ("encoders", "fits")] == [2, 4]
     assert len(run.manifest.cells) == 4
+    assert csiray.load(run).card["simulated"], "the config names a folder that the simulator wrote"
     assert len(list(Path(run.best).iterdir())) == 2
 
 

@@ -31,8 +31,7 @@ def _with_captures(data: DataConfig, run: str) -> DataConfig:
         return data
     scene = data.simulate
     root = storage.join(run, "simulated", storage.key_of(simulate.VERSION, scene.plain()))
-    if not storage.exists(receipt := storage.join(root, ".done")):
+    if not simulate.is_simulated(root):
         say(f"Simulating the {scene.scene} scene")
         simulate.simulate(scene.scene, root, seconds=scene.seconds, seed=scene.seed)
-        storage.write_json(receipt, scene.plain())
     return data.model_copy(update={"root": root})

@@ -45,7 +45,7 @@ def offset_hint(data: DataConfig, recordings: list[Recording], dataset: Dataset)
     """A line if the labels of the longest training recording seem shifted against its CSI."""
     if data.clip or not data.labels or dataset.manifest.target.kind == "pictures":
         return []
-    training = dataset.load("train")
+    training = dataset.load("train", whole=False)
     numbers, counts = np.unique(training.recording, return_counts=True)
     training = training.take(training.recording == numbers[counts.argmax()])
     name = dataset.manifest.recordings[training.recording[0]]

@@ -171,16 +171,22 @@ class Dataset:
         path = storage.join(self.folder, MANIFEST)
         self.manifest = Manifest.parse(storage.read_versioned(path, FORMAT_VERSION), path)
 
-    def load(self, split: str | None, fold: int = 0, kind: Kind = "labeled", *, features: bool = True) -> Samples:
+    def load(
+        self, split: str | None, fold: int = 0, kind: Kind = "labeled", *, features: bool = True, whole: bool = True
+    ) -> Samples:
         """The samples of one split, or of all if `split` is None, in the order of recording and time.
 
         They are read a part at a time, and need not fit in memory. Without `features`, those have no columns.
+        Unless `whole`, they end with the part that passes half a gigabyte, which is enough for a hint or a chart.
         """
         inputs = self.manifest.inputs
         parts = [part for part in self.manifest.parts if part.kind == kind]
         sizes = [sum(n for at, name, _, n in part.counts if at == fold and split in (name, None)) for part in parts]
         if not any(sizes):
             raise InputError(f"{self.folder}: no {kind} samples to train on. Set data.window.{kind}_hz above 0.")
+        if not whole:
+            starts = 4 * len(inputs.stations) * math.prod(inputs.shape) * (np.cumsum(sizes) - sizes)
+            sizes = np.where(starts <= paging.LARGEST_IN_MEMORY, sizes, 0).tolist()
         values = paging.allocate((sum(sizes), len(inputs.stations), *(inputs.shape if features else [0])), np.float32)
         tables, start = [], 0
         for part, size in zip(parts, sizes, strict=True):

@@ -59,7 +59,7 @@ class Findings:
         self.chosen = Entrant(*run.manifest.best)
         self.dataset = self.dataset_of(self.chosen)
         self.looks = assign_looks(entrant.method for entrant in self.entrants)
-        self.simulated = self.config["data"]["root"] is None
+        self.simulated = run.manifest.simulated
         self.experiment: str | None = self.config.get("experiment")
         self.adapted = {entrant.variant for entrant in self.entrants} == {"before", "after"}
         self.classifies = self.dataset.target.kind == "classes"

@@ -49,6 +49,12 @@ class Manifest(Section):
     best: tuple[str, str]
     """The method and variant with the lowest mean validation error at the largest label ratio."""
     provenance: dict[str, Any]
+    simulated_root: bool = False
+    """The simulator wrote the captures at `data.root`."""
+
+    @property
+    def simulated(self) -> bool:
+        return self.simulated_root or self.config["data"]["root"] is None
 
 
 class Run:

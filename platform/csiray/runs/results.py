@@ -23,6 +23,7 @@ from csiray.runs.scoring import SCORED_SPLITS, Scoring, read_scores, subset_name
 from csiray.runs.selection import choose_best
 from csiray.runs.studies import Study, export_studies
 from csiray.runs.variants import Variant
+from csiray.simulate import is_simulated
 
 _TABLES_AT_A_TIME = 64
 _TRIALS = pa.schema(
@@ -82,6 +83,7 @@ def write_results(
         cells=cells,
         best=choose_best(cells),
         provenance=_provenance(cluster),
+        simulated_root=bool(config.data.root and is_simulated(config.data.root)),
     )
     storage.write_json(storage.join(run, MANIFEST), manifest.plain())
 

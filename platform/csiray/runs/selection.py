@@ -87,7 +87,7 @@ def _card(run: Run, fit: Fit) -> dict[str, Any]:
     has_constant = any(cell.method == "constant" for cell in run.manifest.cells)
     return chosen | {
         "protocol": run.manifest.config["protocol"],
-        "simulated": run.manifest.config["data"]["root"] is None,
+        "simulated": run.manifest.simulated,
         "seed": fit.seed,
         "trained_on": "all the data" if fit.fold is None else "the training split",
         "scores_by_station_count": dict(scores),

@@ -66,7 +66,7 @@ def _splits(predictor: Predictor, bundle: str, given: str | None) -> tuple[Sampl
     dataset = run.dataset(cell)
     if (dataset.manifest.inputs, dataset.manifest.target) != (predictor.inputs, predictor.target):
         raise InputError(f"{run.folder}: has other inputs or targets than {bundle}. Name the run that made it.")
-    return dataset.load("train", cell.fold), dataset.load("validation", cell.fold)
+    return dataset.load("train", cell.fold, whole=False), dataset.load("validation", cell.fold)
 
 
 def _calibration(training: Samples) -> tuple[np.ndarray, np.ndarray]:

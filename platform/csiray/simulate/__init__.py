@@ -11,10 +11,11 @@ from csiray import storage
 from csiray.errors import InputError
 from csiray.simulate import activity, factory, office
 
-__all__ = ["SCENES", "VERSION", "simulate"]
+__all__ = ["SCENES", "VERSION", "is_simulated", "simulate"]
 
 # Cache keys include this, so raise it whenever the same arguments give different bytes.
 VERSION = 2
+_RECEIPT = ".simulated"
 
 
 class Scene(NamedTuple):
@@ -28,6 +29,11 @@ SCENES = {
     "factory": Scene(factory.write, 1200, 1),
     "activity": Scene(activity.write, 120, activity.SLOT_S),
 }
+
+
+def is_simulated(folder: str) -> bool:
+    """Whether `simulate` has filled this folder. Results from it say so."""
+    return storage.exists(storage.join(folder, _RECEIPT))
 
 
 def simulate(scene: str, out: str, *, seconds: float | None = None, seed: int = 0) -> None:
@@ -51,5 +57,6 @@ def simulate(scene: str, out: str, *, seconds: float | None = None, seed: int = 
         if storage.info(out).is_file:
             raise InputError(f"{out}: is a file. Name a folder to write into.")
         write(out, float(seconds), np.random.default_rng(seed))
+        storage.write_json(storage.join(out, _RECEIPT), {"scene": scene, "seconds": float(seconds), "seed": int(seed)})
     except OSError as error:
         raise InputError(f"{out}: cannot be written ({error}). Check permissions and free space.") from error

@@ -66,7 +66,8 @@ def _shade(target: TargetSpec, samples: Samples, start_ns: int) -> np.ndarray:
 def _chart(findings: Findings, entrant: Entrant, model: Sensor) -> Iterator[Chart]:
     cell = findings.best_cell(entrant)
     dataset = findings.run.dataset(cell)
-    target, splits = dataset.manifest.target, [dataset.load(split, cell.fold) for split in ("train", "test")]
+    target = dataset.manifest.target
+    splits = [dataset.load(split, cell.fold, whole=False) for split in ("train", "test")]
     subsets = example_subsets(len(dataset.manifest.inputs.stations))
     cases = [(subset, _heard(splits[0], subset), _heard(splits[1], subset)) for subset in subsets]
     cases = [case for case in cases if min(map(len, case[1:])) >= _FEWEST_SAMPLES]

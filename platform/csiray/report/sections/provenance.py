@@ -30,7 +30,7 @@ def public_config(findings: Findings) -> dict[str, Any]:
 
 def source(findings: Findings) -> str:
     data = findings.config["data"]
-    return f"simulated {data['simulate']['scene']}" if findings.simulated else public_path(data["root"])
+    return f"simulated {data['simulate']['scene']}" if data["root"] is None else public_path(data["root"])
 
 
 def data(findings: Findings) -> Iterator[Block]:
