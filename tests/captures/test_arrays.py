@@ -134,3 +134,20 @@ def test_unclear_times_are_never_guessed():
 def test_rows_with_holes_are_counted():
     index = index_capture(b"time,a,b,c\n0.1,1,2,3\n0.2,4,,6\n,7,8,9\n0.4,1,2,3\n")
     assert (index.records, index.rejected) == (2, {"not_finite": 1, "bad_timestamp": 1})
+
+
+def test_numbered_columns_are_taken_in_the_order_of_their_numbers():
+    numbers = sorted(range(12), key=str)
+    rows = [
+        ["time", *(f"amp_{k}" for k in numbers)],
+        *([f"{time}.5", *(f"{k}.5" for k in numbers)] for time in range(3)),
+    ]
+    data = "".join(",".join(row) + "\n" for row in rows).encode()
+    for variable in (None, "amp_*"):
+        np.testing.assert_array_equal(read(data, variable=variable)[0][0], np.arange(12) + 0.5)
+    np.testing.assert_array_equal(read(data, variable="1:")[0][0], np.add(numbers, 0.5))
+
+
+def test_levels_that_are_not_numbers_are_named():
+    with pytest.raises(InputError, match="'rssi' holds"):
+        read(b"time,rssi,a,b,c\n0.5,(61),1,2,3\n1.5,(62),1,2,3\n")

@@ -21,6 +21,14 @@ def _is_numeric(array: np.ndarray) -> bool:
     return array.dtype.kind in "biufc"
 
 
+def _by_number(names: list[str]) -> list[str]:
+    """Names that differ only in a last number, in its order. Sorted as text, amp_10 would come before amp_2."""
+    stems = {name.rstrip("0123456789") for name in names}
+    if len(stems) != 1 or (stem := stems.pop()) in names or stem.endswith("-"):
+        return names
+    return sorted(names, key=lambda name: int(name[len(stem) :]))
+
+
 @dataclass(frozen=True)
 class Container:
     """A file's variables, or a table's columns, by name."""
@@ -43,11 +51,11 @@ class Container:
         """One variable, or table columns side by side. `without` names those that are not CSI."""
         others = {name: array for name, array in self.variables.items() if name not in without}
         if variable is None:
-            names = self._default(others)
+            names = _by_number(self._default(others))
         elif self.is_table and (span := re.fullmatch(r"(-?\d*):(-?\d*)", variable)):
             names = list(self.variables)[slice(*(int(end) if end else None for end in span.groups()))]
         elif self.is_table and variable not in self.variables and re.search(r"[*?]", variable):
-            names = [name for name in others if fnmatchcase(name.lower(), variable.lower())]
+            names = _by_number([name for name in others if fnmatchcase(name.lower(), variable.lower())])
         else:
             names = [self.name_of(variable)]
         if not names:

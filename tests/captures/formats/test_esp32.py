@@ -111,7 +111,9 @@ def test_a_relative_time_column_must_be_named():
         read(data, time="when")
 
 
-@pytest.mark.parametrize("date", ["03/04/2025 11:54:34.540", "3/4/25 1:54 PM", "24.08.2025 11:54:34"])
+@pytest.mark.parametrize(
+    "date", ["03/04/2025 11:54:34.540", "3/4/25 1:54 PM", "24.08.2025 11:54:34", "31 Jan 2024 11:54"]
+)
 def test_a_date_that_ends_in_its_year_is_refused_by_name(date):
     for data in (esp32_tool_row(BINS, host=date), radar_row(f'"{esp32_numbers(noise(0, 52))}"', stamp=date)):
         with pytest.raises(InputError, match=f"dates like '{date}'"):

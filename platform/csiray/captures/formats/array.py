@@ -93,7 +93,9 @@ def _convert(file: pa.NativeFile, options: Options) -> Iterator[bytes]:
         texts = [str(name or "") for name in _per_frame(container, sender, len(csi))]
         names, numbers = np.unique(texts, return_inverse=True)
         records["transmitter"] = np.array([mac_number(str(name)) if name else NO_MAC for name in names])[numbers]
-    if rssi and (levels := container.variables[rssi]).size == len(csi) and levels.dtype.kind in "iuf":
+    if rssi and (levels := container.variables[rssi]).size == len(csi):
+        if levels.dtype.kind not in "iuf":
+            raise InputError(f"{rssi!r} holds something other than plain numbers, such as -61. Correct or remove it.")
         records["rssi"] = levels.reshape(-1)
 
     yield np.array(csi.shape[1:4], "<i8").tobytes()

@@ -18,7 +18,10 @@ from csiray.errors import InputError
 _LONGEST_LINE_BYTES = 1 << 16
 _MARKER = re.compile(rb'csi_data"? *[,;\t|]')
 _BOOT_MESSAGE = re.compile(rb"rst:0x[0-9a-f]+ \(|ESP-ROM:|ESP-IDF v?\d")
-_YEAR_LAST = re.compile(rb'(?:^|[,;\t|])[" ]*(\d\d?([./-])\d\d?\2\d{2,4},? \d\d?:[\d:.]+(?: [AP]M)?)[" ]*(?:[,;\t|]|$)')
+# A whole cell such as 3/4/25 1:54 PM or 31 Jan 2024 11:54:34.540.
+_YEAR_LAST = re.compile(
+    rb'(?:^|[,;\t|])[" ]*((?:(?:\d\d?|[A-Za-z]{3,9}),?[ ./-]){2}\d{2,4},? \d\d?:[\d:.]+(?: [AP]M)?)[" ]*(?:[,;\t|]|$)'
+)
 _LAST_ROWS_BYTES = 1 << 12
 
 # The orders that bins come in. A shape's key is (order, invalid first word, number of values).
@@ -173,7 +176,7 @@ def _check_dates(data: np.ndarray) -> None:
     for line in data[-_LAST_ROWS_BYTES:].tobytes().splitlines():
         if (b"]" in line or _MARKER.search(line.lower())) and (date := _YEAR_LAST.search(line)):
             raise InputError(
-                f"has dates like {date[1].decode()!r}, in which day and month could be either way round. Use the "
+                f"has dates like {date[1].decode()!r}, and only those that start with the year are read. Use the "
                 "original file, or save them like 2025-08-24 11:54:34.540. To read it on the device's clock alone, "
                 f"set the `time` option (data.array.time in a config) to {NO_HOST_TIME!r}."
             )
