@@ -2,7 +2,6 @@ import bz2
 import gzip
 import io
 import lzma
-import re
 import tarfile
 import tempfile
 import zipfile
@@ -105,13 +104,9 @@ def test_bad_paths_and_options(tmp_path):
             read(source, **settings)
 
 
-def test_the_reader_in_the_docs_works_from_outside(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/captures.md").read_text()
-    (code,) = [block for block in re.findall(r"```python\n(.*?)```", page, re.DOTALL) if "READER =" in block]
-    assert len(code.splitlines()) < 40
-    (tmp_path / "my_radio.py").write_text(code)
-    monkeypatch.syspath_prepend(tmp_path)
-    rows = np.zeros(20_000, [("time_us", "<u8"), ("pairs", "<i2", (64, 2))])
+def test_the_example_reader_works_across_blocks(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "examples")
+    rows = np.zeros(20_000, [("time_us", "<u8"), ("mac", "<u8"), ("pairs", "<i2", (64, 2))])
     rows["time_us"], rows["pairs"] = np.arange(len(rows)), np.random.default_rng(0).integers(1, 99, (len(rows), 64, 2))
     frames = all_frames(rows.tobytes(), Options(format="my_radio:READER"))
     np.testing.assert_array_equal(frames.csi[:, 0], rows["pairs"][:, np.r_[-26:0, 1:27]] @ [1, 1j])
