@@ -1,14 +1,15 @@
 """Holds one worker in the middle of a stage, until a test has injected its fault.
 
-Run as a script, this is the `csiray` command with a gate in `prepare`. `gates:METHOD` has the other two.
+Run as a script, this is the `csiray` command with small shards and a gate in `prepare`. `METHOD` has the other two.
 """
 
 import os
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from csiray.datasets import store
+from csiray.datasets import planning, store
 from csiray.methods.table import METHODS
 
 HELD_EPOCH = 3
@@ -57,5 +58,6 @@ if __name__ == "__main__":
     from csiray import cli
     from csiray.cluster import preparation
 
+    planning.plan_windows = partial(planning.plan_windows, shard_bytes=1 << 20)
     preparation.write_shard = gates.write_shard
     cli.main()

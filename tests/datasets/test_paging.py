@@ -2,13 +2,15 @@
 
 import os
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
 from tests.local import run_locally, tiny_config
 
-from csiray.datasets import paging
+from csiray.datasets import paging, planning
+from csiray.datasets.store import Dataset
 from csiray.models.scaler import Scaler
 from csiray.runs.fits import load_samples
 
@@ -41,8 +43,10 @@ def test_selecting_and_joining_large_arrays_copies_nothing_into_memory(monkeypat
     assert np.array_equal(joined, np.concatenate([values[rows], values[rows < 2000]]))
 
 
-def test_a_chart_of_a_large_split_reads_only_its_first_parts(factory_run, monkeypatch):
-    dataset = factory_run.dataset(factory_run.manifest.cells[0])
+def test_a_chart_of_a_large_split_reads_only_its_first_parts(tmp_path, monkeypatch):
+    monkeypatch.setattr(planning, "plan_windows", partial(planning.plan_windows, shard_bytes=1 << 20))
+    run_locally(tiny_config("office", methods=["constant"]), tmp_path, stage="prepare")
+    dataset = Dataset(*tmp_path.glob("datasets/*"))
     everything = dataset.load(None, whole=False)
     assert len(everything) == len(dataset.load(None))
     monkeypatch.setattr(paging, "LARGEST_IN_MEMORY", 0)
