@@ -5,6 +5,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from csiray.models import WiCSNet
+from csiray.models.resnet import convolution
 
 TABLE_1 = {
     "stem": ((64, 197, 30), 9_536),
@@ -129,3 +130,15 @@ def test_bad_arguments_are_named():
         WiCSNet(3, 2, width=4)(torch.zeros(2, 197, 60, 3))
     with pytest.raises(ValueError, match="width must be at least 2, not 1"):
         WiCSNet(3, 2, width=1)
+
+
+@pytest.mark.parametrize(("stride", "steps"), [((2, 2), 62), ((2, 2), 194), ((1, 2), 387)])
+def test_a_narrow_shortcut_trains_in_bf16_at_lengths_that_crash_onednn(stride, steps):
+    layer = convolution(8, 16, 1, stride)[0].to(memory_format=torch.channels_last)
+    features = torch.randn(6, 8, 8, steps).to(memory_format=torch.channels_last).requires_grad_()
+    exact = torch.nn.functional.conv2d(features.double(), layer.weight.double(), stride=stride[::-1])
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = layer(features)
+    gradients = (torch.autograd.grad(own.double().square().sum(), (features, layer.weight)) for own in (rounded, exact))
+    for found, expected in zip(*gradients, strict=True):
+        assert (found - expected).norm() < 0.03 * expected.norm()

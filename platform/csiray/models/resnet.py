@@ -17,13 +17,22 @@ class TimeLast(nn.Sequential):
         return super().forward(features.transpose(2, 3)).transpose(2, 3)
 
 
+class _Subsampling(nn.Conv2d):
+    """A strided 1 x 1 convolution that picks its inputs itself. With under 16 channels, oneDNN's own way of doing so
+    corrupts memory in the backward pass, for some lengths (torch 2.13, bf16, channels last)."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return nn.functional.conv2d(features[..., :: self.stride[0], :: self.stride[1]], self.weight)
+
+
 def convolution(in_channels: int, out_channels: int, size: int, stride: Stride = (1, 1)) -> nn.Sequential:
     """A padded convolution and its batch normalisation, for use inside `TimeLast`.
 
     The weights keep PyTorch's default initialisation. Under batch normalisation the effective learning rate
     goes as 1 / |weight|^2, and He's larger weights leave short schedules at the paper's rate undertrained.
     """
-    layer = nn.Conv2d(in_channels, out_channels, size, stride[::-1], padding=size // 2, bias=False)
+    kind = _Subsampling if size == 1 and in_channels < 16 else nn.Conv2d
+    layer = kind(in_channels, out_channels, size, stride[::-1], padding=size // 2, bias=False)
     return nn.Sequential(layer, nn.BatchNorm2d(out_channels))
 
 
