@@ -4,7 +4,14 @@ import torch
 from tests.problems import make_problem
 
 from csiray.datasets.store import Samples
-from csiray.methods.augmentations import keep_uniform_count, mask_stations, random_erasing, sometimes, station_masking
+from csiray.methods.augmentations import (
+    keep_count,
+    keep_uniform_count,
+    mask_stations,
+    random_erasing,
+    sometimes,
+    station_masking,
+)
 from csiray.methods.label_spreading import spread_labels
 
 EVERYONE = torch.ones(40_000, 4, dtype=torch.bool)
@@ -28,6 +35,13 @@ def test_strict_masking_keeps_a_station_that_is_really_there(generator):
     assert kept.any(dim=1).all()
     assert not (kept & ~present).any()
     assert kept[:, 1].float().mean().item() == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize(("count", "share"), [(1, 1 / 3), (2, 2 / 3), (4, 1)])
+def test_a_count_of_stations_is_drawn_evenly_from_those_present(generator, count, share):
+    kept = keep_count(EVERYONE & torch.tensor([True, False, True, True]), count, generator)
+    assert (kept.sum(dim=1) == min(count, 3)).all()
+    torch.testing.assert_close(kept.float().mean(0), share * torch.tensor([1.0, 0, 1, 1]), atol=0.01, rtol=0)
 
 
 def test_every_station_count_is_as_likely(generator):

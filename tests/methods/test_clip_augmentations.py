@@ -4,7 +4,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from csiray.methods.clip_augmentations import random_erasing, random_gain, time_warp
+from csiray.config.params import ClipParams
+from csiray.methods.clip_augmentations import augment_clips, random_erasing, random_gain, time_warp
 
 
 def seeded(seed=0):
@@ -67,3 +68,14 @@ def test_gain_is_one_factor_a_clip_as_often_up_as_down():
     gains = random_gain(torch.full((1000, 2, 3, 4), 2.0), seeded(), spread=1.0).flatten(1) / 2
     assert torch.equal(gains.amin(1), gains.amax(1))
     assert gains.quantile(torch.tensor([0, 0.5, 1])) == pytest.approx([0.5, 1, 2], rel=0.05)
+
+
+@pytest.mark.parametrize("name", ["mirror", "invert"])
+def test_a_share_of_the_clips_is_mirrored_or_has_its_change_negated(name):
+    clip = torch.randn(2, 3, 4, 5, generator=seeded())
+    changed = clip.flip(3) if name == "mirror" else clip * torch.tensor([1, -1, 1])[:, None, None]
+    params = ClipParams(shift=0, stretch=0, gain=0, **{name: 0.3})
+    results = augment_clips(clip.expand(2000, -1, -1, -1, -1), params, slice(1, 2), seeded())
+    is_same, is_changed = ((results == each).flatten(1).all(dim=1) for each in (clip, changed))
+    assert (is_same ^ is_changed).all()
+    assert is_changed.float().mean() == pytest.approx(0.3, abs=0.03)

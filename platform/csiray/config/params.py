@@ -118,6 +118,14 @@ class ClipParams(Section):
     """A training clip is played up to 1 + this times faster or slower."""
     gain: NonNegativeFloat = 0.3
     """A training clip is scaled by up to 1 + this, up or down."""
+    mirror: Share = 0.0
+    """The chance that a training clip's subcarriers are reversed."""
+    invert: Share = 0.0
+    """The chance that a training clip's `change` has its sign reversed."""
+    compand: NonNegativeFloat = 0.0
+    """Standardised `change` becomes asinh(this * change), which lifts faint movement. 0 leaves it as it is."""
+    stations: PositiveInt = 2
+    """`crossl_wicsnet`: how many of a clip's stations, drawn at random, a training step sees."""
 
 
 class FusionParams(Section):

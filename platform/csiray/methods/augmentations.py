@@ -26,8 +26,17 @@ def keep_uniform_count(present: Tensor, generator: Generator) -> Tensor:
     Independent masking almost never shows a model one station, or all of them.
     """
     draws = torch.rand(len(present), present.shape[1] + 1, generator=generator).to(present.device)
-    places = draws[:, 1:].masked_fill(~present, 2).argsort(dim=1).argsort(dim=1)
-    return places <= draws[:, :1] * present.sum(dim=1, keepdim=True)
+    return _places(draws[:, 1:], present) <= draws[:, :1] * present.sum(dim=1, keepdim=True)
+
+
+def keep_count(present: Tensor, count: int, generator: Generator) -> Tensor:
+    """Draw `count` of the stations that are present, or keep all if they are fewer."""
+    return present & (_places(torch.rand(present.shape, generator=generator).to(present.device), present) < count)
+
+
+def _places(draws: Tensor, present: Tensor) -> Tensor:
+    """Each station's place in a random order that has those present first."""
+    return draws.masked_fill(~present, 2).argsort(dim=1).argsort(dim=1)
 
 
 def station_masking(features: Tensor, present: Tensor, params: Params, generator: Generator) -> tuple[Tensor, Tensor]:

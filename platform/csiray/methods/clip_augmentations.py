@@ -13,8 +13,11 @@ from torch import Tensor
 from csiray.config.params import ClipParams
 
 
-def augment_clips(clips: Tensor, params: ClipParams, generator: torch.Generator) -> Tensor:
-    """All that `params` asks for, on (batch, stations, channels, time, subcarriers). Stations stay in step."""
+def augment_clips(clips: Tensor, params: ClipParams, change: slice, generator: torch.Generator) -> Tensor:
+    """All that `params` asks for, on (batch, stations, channels, time, subcarriers). Stations stay in step.
+
+    `change` names the channels that hold the amplitudes' change.
+    """
     stacked = clips.flatten(1, 2)
     if params.shift or params.stretch:
         stacked = time_warp(stacked, generator, params.shift, params.stretch)
@@ -22,6 +25,12 @@ def augment_clips(clips: Tensor, params: ClipParams, generator: torch.Generator)
         stacked = random_gain(stacked, generator, params.gain)
     if params.erasing:
         stacked = random_erasing(stacked, generator, params.erasing)
+    if params.mirror:
+        stacked = random_mirror(stacked, generator, params.mirror)
+    if params.invert:
+        signed = torch.zeros(clips.shape[1:3], dtype=torch.bool, device=clips.device)
+        signed[:, change] = True
+        stacked = random_sign(stacked, generator, params.invert, signed.flatten())
     return stacked.unflatten(1, clips.shape[1:3])
 
 
@@ -70,6 +79,19 @@ def random_gain(clips: Tensor, generator: torch.Generator, spread: float = 0.3) 
     (draw,) = _uniform(clips, generator, 1)
     gain = (1 + spread) ** _between(draw, -1, 1)
     return clips * gain.to(clips.dtype)[:, None, None, None]
+
+
+def random_mirror(clips: Tensor, generator: torch.Generator, probability: float = 0.5) -> Tensor:
+    """Reverse the subcarriers: which of them a movement disturbs depends on where in the room it happens."""
+    (draw,) = _uniform(clips, generator, 1)
+    return torch.where((draw < probability)[:, None, None, None], clips.flip(3), clips)
+
+
+def random_sign(clips: Tensor, generator: torch.Generator, probability: float, channels: Tensor) -> Tensor:
+    """Negate the boolean `channels`: half a wavelength away, a reflection that raised the amplitude lowers it."""
+    (draw,) = _uniform(clips, generator, 1)
+    negated = (draw < probability)[:, None] & channels
+    return clips * (1 - 2 * negated.to(clips.dtype))[..., None, None]
 
 
 def _uniform(clips: Tensor, generator: torch.Generator, count: int) -> tuple[Tensor, ...]:

@@ -17,7 +17,7 @@ from csiray.methods.label_spreading import spread_labels
 from csiray.methods.method import Lesson, Method, Problem, Space
 from csiray.methods.parts import build_output
 from csiray.methods.supervised import Supervised, train_network
-from csiray.models.fusion import AnchorMap, Evidence
+from csiray.models.fusion import AnchorMap, Evidence, WindowEvidence
 from csiray.models.heads import PictureDecoder
 from csiray.models.scaler import Scaler
 from csiray.models.sensors import Sensor
@@ -70,7 +70,9 @@ def _build(problem: Problem) -> Sensor:
         head = PictureDecoder(width, params.head.width, target.size)
     elif target.kind == "regression" and params.fusion.anchors:
         output, width = AnchorMap(target.shape, params.fusion.anchors, params.fusion.blur), params.fusion.anchors
-    evidence = Evidence(problem.stations, problem.features, params.network.encoder_width, width, params.network.dropout)
+    evidence = WindowEvidence(
+        problem.stations, problem.features, params.network.encoder_width, width, params.network.dropout
+    )
     return Sensor(Scaler(problem.stations, problem.inputs.shape), evidence, head, output)
 
 

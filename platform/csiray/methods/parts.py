@@ -1,11 +1,13 @@
 """The parts of models, sized for a problem."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from csiray.config.clips import ClipConfig
+from csiray.features.clips import clip_shape
 from csiray.methods.forest import Forest
 from csiray.methods.method import Problem
 from csiray.models.clip_input import EachStation
@@ -13,15 +15,25 @@ from csiray.models.encoders import ENCODERS
 from csiray.models.extractor import Extractor
 from csiray.models.heads import PictureDecoder, mlp_head
 from csiray.models.outputs import Classes, Output, Pictures, Regression
-from csiray.models.scaler import Scaler
+from csiray.models.scaler import ClipScaler, Scaler
 from csiray.models.sensors import Autoencoder
 from csiray.models.wicsnet import WiCSNet
 from csiray.plugins import lookup
 
 
 def build_scaler(problem: Problem) -> Scaler:
-    raw = problem.params.network.missing == "zeros" and not problem.inputs.clip
-    return Scaler(problem.stations, problem.inputs.shape, raw=raw)
+    if problem.inputs.clip:
+        change = _change_channels(problem.inputs.clip, problem.inputs.shape[0])
+        return ClipScaler(problem.stations, problem.inputs.shape, change, problem.params.clip.compand)
+    return Scaler(problem.stations, problem.inputs.shape, raw=problem.params.network.missing == "zeros")
+
+
+def _change_channels(clip: ClipConfig, channels: int) -> slice:
+    """A clip holds its maps one after another, `amplitude` and then `change`, with as many channels for each."""
+    features = clip.features or ()
+    per_map = channels // clip_shape(1, 1, clip.model_copy(update={"channels": "one"}))[0]
+    start = per_map * ("amplitude" in features)
+    return slice(start, start + per_map * ("change" in features))
 
 
 def build_clip_network(problem: Problem, channels: int, classes: int, **parts: Any) -> WiCSNet:
@@ -30,10 +42,14 @@ def build_clip_network(problem: Problem, channels: int, classes: int, **parts: A
     return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
+def build_clip_encoder(problem: Problem) -> EachStation:
+    return EachStation(build_clip_network(problem, problem.inputs.shape[0], 1))
+
+
 def build_extractor(problem: Problem) -> Extractor:
     network = problem.params.network
     if problem.inputs.clip:
-        encoder: nn.Module = EachStation(build_clip_network(problem, problem.inputs.shape[0], 1))
+        encoder: nn.Module = build_clip_encoder(problem)
     else:
         encoder = lookup(ENCODERS, network.encoder, "encoder")(
             problem.stations, problem.features, network.encoder_width, network.depth, network.dropout
@@ -61,10 +77,12 @@ def build_head(problem: Problem, kind: str, embedding: int) -> nn.Module:
     return PictureDecoder(embedding, width, target.size) if target.size else mlp_head(embedding, width, target.shape[0])
 
 
-def load_pretrained(module: nn.Module, pretrained: Mapping[str, Tensor]) -> None:
-    """Copy in the parts that `module` shares with a pre-training objective."""
-    for name, part in module.named_children():
-        if name in ("extractor", "decoder"):
+def load_pretrained(
+    module: nn.Module, pretrained: Mapping[str, Tensor], parts: Collection[str] = ("extractor", "decoder")
+) -> None:
+    """Copy in those of a pre-training objective's `parts` that `module` has too."""
+    for name, part in module.named_modules():
+        if name in parts:
             prefix = f"{name}."
             part.load_state_dict(
                 {key.removeprefix(prefix): value for key, value in pretrained.items() if key.startswith(prefix)}

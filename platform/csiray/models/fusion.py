@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from csiray.models.base import FromPresent, Model
 from csiray.models.blocks import Dropout, StationwiseLinear
+from csiray.models.clip_input import EachStation
 from csiray.models.outputs import Regression
 
 _FIT_WEIGHT = 5.0
@@ -13,12 +14,32 @@ _MOST_CANDIDATES = 20_000
 
 
 class Evidence(Model):
-    """A network for each station gives (samples, stations, width). A subset's embedding is the sum of its rows.
+    """Each station gives (samples, stations, width). A subset's embedding is the sum of its rows.
 
     Read as log-likelihoods, the sum is a product of experts: a station that is unsure changes little, and one that
     sees two possible places leaves both open for the others to settle. Stations' errors are correlated, so the sum
     is divided by the root of their number.
     """
+
+    def each(self, features: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    @staticmethod
+    def pool(each: Tensor, present: Tensor) -> Tensor:
+        weights = present.to(each.dtype)
+        return (each * (weights * weights.sum(dim=1, keepdim=True).rsqrt())[..., None]).sum(dim=1)
+
+    def forward(self, features: Tensor, present: Tensor) -> Tensor:
+        return self.pool(self.each(features), present)
+
+    def over_subsets(self, features: Tensor) -> FromPresent:
+        each = self.each(features)
+        # The same as `pool`, without a copy of `each` for every subset.
+        return lambda present: torch.bmm(functional.normalize(present.to(each.dtype))[:, None], each)[:, 0]
+
+
+class WindowEvidence(Evidence):
+    """A small network of its own for each station."""
 
     def __init__(self, stations: int, features: int, hidden: int, width: int, dropout: float) -> None:
         super().__init__()
@@ -35,18 +56,26 @@ class Evidence(Model):
     def each(self, features: Tensor) -> Tensor:
         return self.layers(features.flatten(1)).unflatten(1, (-1, self.width)).float()
 
-    @staticmethod
-    def pool(each: Tensor, present: Tensor) -> Tensor:
-        weights = present.to(each.dtype)
-        return (each * (weights * weights.sum(dim=1, keepdim=True).rsqrt())[..., None]).sum(dim=1)
 
-    def forward(self, features: Tensor, present: Tensor) -> Tensor:
-        return self.pool(self.each(features), present)
+class ClipEvidence(Evidence):
+    """One encoder for every station's clip, and a last layer of its own for each station."""
 
-    def over_subsets(self, features: Tensor) -> FromPresent:
-        each = self.each(features)
-        # The same as `pool`, without a copy of `each` for every subset.
-        return lambda present: torch.bmm(functional.normalize(present.to(each.dtype))[:, None], each)[:, 0]
+    def __init__(self, encoder: EachStation, stations: int, width: int) -> None:
+        super().__init__()
+        self.width = width
+        self.encoder = encoder
+        self.last = StationwiseLinear(stations, encoder.width, width)
+
+    def each(self, features: Tensor) -> Tensor:
+        return self._evidence(self.encoder(features))
+
+    def each_kept(self, clips: Tensor, kept: Tensor) -> Tensor:
+        """`each` from `features[kept]` alone, so that no other station costs time or enters the batch statistics."""
+        embeddings = self.encoder(clips[:, None])[:, 0]
+        return self._evidence(embeddings.new_zeros(*kept.shape, self.encoder.width).index_put((kept,), embeddings))
+
+    def _evidence(self, embeddings: Tensor) -> Tensor:
+        return self.last(embeddings.flatten(1)).unflatten(1, (-1, self.width)).float()
 
 
 class AnchorMap(Regression):

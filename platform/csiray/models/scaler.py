@@ -44,3 +44,21 @@ class Scaler(nn.Module):
         if self.raw:
             return features
         return (features - self.mean).div_(self.deviation).clamp_(-_CLIP_DEVIATIONS, _CLIP_DEVIATIONS)
+
+
+class ClipScaler(Scaler):
+    """Also compands the channels `change`, unless `compand` is 0.
+
+    Their deviation is set by the moments when a body blocks a strong path, beside which other movement is faint.
+    """
+
+    def __init__(self, stations: int, shape: tuple[int, ...], change: slice, compand: float) -> None:
+        super().__init__(stations, shape)
+        self.change = change
+        self.compand = compand
+
+    def forward(self, features: Tensor) -> Tensor:
+        scaled = super().forward(features)
+        if self.compand:
+            scaled[:, :, self.change] = (self.compand * scaled[:, :, self.change]).asinh()
+        return scaled
