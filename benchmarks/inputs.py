@@ -13,7 +13,7 @@ from rows import skip
 
 INPUTS_VARIABLE = "CSIRAY_BENCHMARK_INPUTS"
 # A model's speed does not depend on how long it was trained.
-_BARELY_TRAINED = ("seeds=[0]", "sweep.trials=0", "params.pretrain.epochs=1", "params.train.epochs=1")
+BARELY_TRAINED = ("seeds=[0]", "sweep.trials=0", "params.pretrain.epochs=1", "params.train.epochs=1")
 
 
 def real(name):
@@ -58,5 +58,5 @@ def simulated(scene, seconds):
 def trained(config, method, *overrides):
     """The bundle of a run of one epoch."""
     folder = scratch()
-    run(CSIRAY, "run", config, f"methods=[{method}]", *_BARELY_TRAINED, *overrides, "--out", folder, "--address=local")
+    run(CSIRAY, "run", config, f"methods=[{method}]", *BARELY_TRAINED, *overrides, "--out", folder, "--address=local")
     return str(folder / "best")

@@ -48,7 +48,7 @@ def one_log(folder, stations, seconds):
 def pcaps(folder, stations, antennas, rate_hz, seconds):
     """A Nexmon capture for each station, with a packet of 256 subcarriers for each antenna of each frame."""
     hall = Hall(stations)
-    mac = random_mac(nexmon.VENDOR, 1, hall.rng)
+    mac = random_mac(nexmon.VENDOR, 1, np.random.default_rng(0))
     for number, place in enumerate(hall.places, 1):
         heard = [hall.listen(nexmon.RADIO, place + 0.02 * core, rate_hz, seconds) for core in range(antennas)]
         with (folder / f"station{number}.pcap").open("wb") as file:

@@ -1,5 +1,6 @@
 """The `csiray` command. Each command imports its modules when it runs, so that the quick ones start quickly."""
 
+import atexit
 import gc
 import json
 import os
@@ -44,8 +45,6 @@ def inspect(
     rate_hz: Annotated[float | None, typer.Option(help="For an array with no times: frames a second.")] = None,
 ) -> None:
     """Show what captures hold: stations, rates, gaps and rejected records."""
-    # Collecting garbage among numba's many new objects would take a third of the time.
-    gc.disable()
     from csiray import plugins
     from csiray.captures import Options, inspection
 
@@ -60,8 +59,6 @@ def inspect(
             failures.append(str(error))
         else:
             print(json.dumps(description) if as_json else inspection.render(description))
-        gc.freeze()
-        gc.enable()
     if failures:
         raise InputError("\n".join(failures))
     if plot:
@@ -194,6 +191,9 @@ app.add_typer(cli_serving.commands)
 
 
 def main() -> None:
+    # Searching the objects of torch and numba for garbage, on import and on exit, took a third of a short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Unwinding on SIGTERM, as on Ctrl-C, lets an embedded Ray end its processes.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
