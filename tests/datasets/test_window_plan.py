@@ -9,7 +9,7 @@ from tests.local import run_tasks
 
 from csiray import storage
 from csiray.config.data import DataConfig
-from csiray.datasets.planning import dataset_key, describe_dataset
+from csiray.datasets.planning import dataset_key, describe_dataset, plan_dataset
 from csiray.datasets.recordings import find_recordings
 from csiray.datasets.store import Dataset, write_manifest, write_shard
 from csiray.datasets.window_plan import plan_windows
@@ -203,6 +203,22 @@ def test_the_key_is_stable_in_an_object_store(bucket):
     assert key() == before
     storage.write_bytes(storage.join(bucket, "x.csv"), b"2.5")
     assert key() != before
+
+
+def test_a_copy_of_a_recording_is_refused_and_a_near_copy_is_not(tmp_path):
+    for take in range(3):
+        write_log(tmp_path / f"take{take}.csv", {FIRST: steady(take, 10_000)})
+    write_labels(tmp_path / "x.csv", 0, 10)
+    for failed in ("take8.csv", "take9.csv"):
+        (tmp_path / failed).touch()
+    data = data_config(tmp_path, captures="take{take}.csv", split={"by": "take"}, format="esp32")
+    log = (tmp_path / "take0.csv").read_text()
+    (tmp_path / "take0 (copy).csv").write_text(log)
+    with pytest.raises(InputError, match=r"take0.*csv and .*take0.*csv are the same capture"):
+        plan_dataset(data, "strict", find_recordings(data), run_tasks)
+    middle = len(log) // 2
+    (tmp_path / "take0 (copy).csv").write_text(log[:middle] + log[middle:].replace(",-50,", ",-51,", 1))
+    assert len(plan_dataset(data, "strict", find_recordings(data), run_tasks).recordings) == 4
 
 
 def test_many_short_recordings_share_a_few_parts(tmp_path):

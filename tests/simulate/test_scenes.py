@@ -1,6 +1,9 @@
 import csv
+import re
 from collections import Counter
+from functools import partial
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -163,3 +166,18 @@ def test_a_factory_run_may_be_repeated_but_not_mixed_with_a_longer_one(tmp_path)
     with pytest.raises(InputError, match="2 pictures of another recording"):
         simulate("factory", str(tmp_path), seconds=1)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("scene", SCENES)
+def test_only_an_earlier_simulation_is_replaced(scene, tmp_path):
+    write = partial(simulate, scene, str(tmp_path), seconds=SCENES[scene].shortest_s)
+    write()
+    (tmp_path / ".simulated").unlink()
+    real = contents(tmp_path)
+    assert all(re.fullmatch(SCENES[scene].files, str(name)) for name in real)
+    with pytest.raises(InputError, match="not simulated and would be lost"):
+        write(seed=1)
+    assert contents(tmp_path) == real
+    (tmp_path / ".simulating").touch()
+    write(seed=1)
+    assert contents(tmp_path).keys() ^ real.keys() == {Path(".simulated")}

@@ -1,5 +1,7 @@
-"""What tells that the files of a dataset have changed, without reading gigabytes."""
+"""Telling whether files have changed, or are copies of each other, without reading gigabytes."""
 
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from hashlib import sha256
 
 from pyarrow.fs import FileInfo
@@ -7,8 +9,12 @@ from pyarrow.fs import FileInfo
 from csiray import storage
 from csiray.config.data import DataConfig
 from csiray.datasets.recordings import Recording
+from csiray.errors import InputError
 
 _END_BYTES = 16 << 10
+_CHUNK_BYTES = 16 << 20
+# Failed recordings hold a header or nothing, and are left out anyway.
+_FEWEST_BYTES = 1024
 
 
 def fingerprint(data: DataConfig, recordings: list[Recording]) -> list[tuple[str, int, int, str]]:
@@ -42,6 +48,39 @@ def fingerprint(data: DataConfig, recordings: list[Recording]) -> list[tuple[str
         (storage.relative(path, root), file.size, file.mtime_ns, sha256(content(path, file)).hexdigest()[:16])
         for path, file in used.items()
     )
+
+
+def refuse_copies(data: DataConfig, recordings: list[Recording]) -> None:
+    """A recording that is there twice, as "walk1 (copy).csv" is, could be both trained and tested on."""
+    root = str(data.root)
+    sizes = {storage.join(root, name): entry.size for name, entry in storage.walk(root).items()}
+    # A recording's largest capture stands for it, since the logs of silent stations are all alike.
+    largest = [max((capture.path for capture in one.captures), key=sizes.__getitem__) for one in recordings]
+    groups = _alike([[path for path in largest if sizes[path] > _FEWEST_BYTES]], sizes.__getitem__)
+    groups = _alike(groups, lambda path: sha256(_ends(path, sizes[path])).digest())
+    if copies := _alike(groups, _hash):
+        first, second, *_ = copies[0]
+        raise InputError(
+            f"{first} and {second} are the same capture, which could be both trained and tested on. Remove one. "
+            f"Copies in all: {sum(len(group) - 1 for group in copies)}."
+        )
+
+
+def _alike(groups: Iterable[list[str]], key: Callable[[str], Hashable]) -> list[list[str]]:
+    """The groups of two or more that are left once each is divided by `key`."""
+    divided = defaultdict(list)
+    for number, group in enumerate(groups):
+        for path in group:
+            divided[number, key(path)].append(path)
+    return [group for group in divided.values() if len(group) > 1]
+
+
+def _hash(path: str) -> bytes:
+    digest = sha256()
+    with storage.open_input(path) as file:
+        while chunk := file.read(_CHUNK_BYTES):
+            digest.update(chunk)
+    return digest.digest()
 
 
 def _ends(path: str, size: int) -> bytes:

@@ -6,7 +6,7 @@ import csiray
 from csiray import storage
 from csiray.config.data import DataConfig, Protocol
 from csiray.datasets.clips import plan_clips
-from csiray.datasets.fingerprint import fingerprint
+from csiray.datasets.fingerprint import fingerprint, refuse_copies
 from csiray.datasets.labels import read_labels
 from csiray.datasets.labels.offset import suggest_offset
 from csiray.datasets.recordings import Recording
@@ -25,6 +25,8 @@ def dataset_key(data: DataConfig, protocol: Protocol, recordings: list[Recording
 
 
 def plan_dataset(data: DataConfig, protocol: Protocol, recordings: list[Recording], run: Run) -> Plan:
+    if protocol == "strict":
+        refuse_copies(data, recordings)
     return (plan_clips if data.clip else plan_windows)(data, protocol, recordings, run)
 
 
