@@ -75,8 +75,11 @@ def resolve(path: PathLike) -> tuple[fs.FileSystem, str]:
     uri = urlsplit(absolute(path), allow_fragments=False)
     try:
         filesystem, root = _filesystem(f"{uri.scheme}://{uri.netloc}/" + (uri.query and f"?{uri.query}"))
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path}: cannot reach this storage ({error}).") from error
+    except OSError as error:
+        # Arrow asks the store for a bucket's region.
+        raise OSError(f"{path}: cannot reach this storage ({error}).") from error
+    except pa.ArrowException as error:
+        raise InputError(f"{path}: not a URI that pyarrow opens ({error}).") from error
     return filesystem, root.rstrip("/") + uri.path.rstrip("/")
 
 

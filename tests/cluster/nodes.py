@@ -41,6 +41,11 @@ class Nodes:
         self.drivers.append(driver)
         return driver
 
+    def end_drivers(self):
+        for driver in self.drivers:
+            driver.kill()
+            driver.wait()
+
     def run(self, *arguments, **options):
         """The exit status and the output."""
         driver = self.start(*arguments, **options)
@@ -74,9 +79,8 @@ def head_node(folder, **options):
                 cluster.add_node(include_dashboard=False, **options)
             yield (nodes := Nodes(cluster, folder))
         finally:
-            for driver in nodes.drivers if nodes else []:
-                driver.kill()
-                driver.wait()
+            if nodes:
+                nodes.end_drivers()
             # An autoscaler's nodes are children of its process, and unknown to `cluster`.
             monitors = cluster.head_node.all_processes["monitor"] if cluster.head_node else []
             added = [child for own in monitors for child in psutil.Process(own.process.pid).children(recursive=True)]

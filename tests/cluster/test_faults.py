@@ -132,6 +132,7 @@ class Ordeal:
 
 
 def test_the_finished_run_equals_an_undisturbed_one(faults, nodes, seaweed, disk, captures, undisturbed):
+    nodes.end_drivers()
     if not nodes.other:
         nodes.add_node()
     for name in [*nodes.folder.glob("epochs-*"), *nodes.folder.glob("*.held")]:

@@ -43,6 +43,8 @@ def ray_session(address: str | None = None, environment: Mapping[str, str] = {})
     `environment` gives defaults for variables that Ray reads. Yields whether Ray is embedded.
     """
     address = address or os.environ.get("RAY_ADDRESS")
+    if address and address.startswith("ray://"):
+        raise InputError(f"{address}: Ray Client cannot drive Data, Tune or Train. Send a job with `ray job submit`.")
     embedded = address in (None, "", "local")
     defaults = {name: value for name, value in (_QUIET_AND_QUICK | dict(environment)).items() if name not in os.environ}
     with mock.patch.dict(os.environ, defaults | (_EMBEDDED if embedded else {})), ExitStack() as stack:
