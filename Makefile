@@ -45,5 +45,5 @@ manifests: tools
 benchmarks: install
 	$(BIN)/python benchmarks/page.py
 
-faults: install
-	$(BIN)/pytest tests/cluster/test_faults.py --all-faults
+faults: tools
+	CI=1 $(BIN)/pytest tests/cluster/test_faults.py tests/cluster/test_autoscaler.py --all-faults

@@ -1,5 +1,6 @@
 """A run's stages in this process. Only the Ray adapters are replaced, by loops."""
 
+from contextlib import contextmanager, nullcontext
 from unittest import mock
 
 from csiray import pipeline, storage
@@ -9,6 +10,7 @@ from csiray.config import dump_config, load_config
 from csiray.runs.studies import LiveStudy
 from csiray.training.loop import Worker
 
+ONE_WORKER = Resources(1, 1, 0, 1, 0, True)
 TINY = {
     "network": {"width": 32, "encoder_width": 16},
     "pretrain": {"epochs": 3, "batch_size": 128},
@@ -70,14 +72,22 @@ def _score(scorings, *_):
             scoring.execute("cpu")
 
 
-def run_locally(config, out, overrides=(), stage="select", bundle=None):
-    """Run up to `stage`. The last one writes `best/` and returns the `Run`; no report is made."""
-    config, out = load_config(config, overrides), storage.absolute(out)
-    storage.write_bytes(storage.join(out, "config.yaml"), dump_config(config).encode())
+@contextmanager
+def without_ray():
     with (
         mock.patch("csiray.cluster.tune.sweep_studies", _sweep),
         mock.patch("csiray.cluster.train.train_fits", _train),
         mock.patch("csiray.cluster.tasks.score_fits", _score),
         mock.patch.object(preparation, "run_shards", lambda title, shards: run_tasks(shards)),
+        mock.patch.object(pipeline, "ray_session", return_value=nullcontext(True)),
+        mock.patch.object(pipeline, "fit_to_cluster", return_value=ONE_WORKER),
     ):
-        return getattr(pipeline.Pipeline(config, out, Resources(1, 1, 0, 1, 0, True), bundle), stage)()
+        yield
+
+
+def run_locally(config, out, overrides=(), stage="select", bundle=None):
+    """Run up to `stage`. The last one writes `best/` and returns the `Run`; no report is made."""
+    config, out = load_config(config, overrides), storage.absolute(out)
+    storage.write_bytes(storage.join(out, "config.yaml"), dump_config(config).encode())
+    with without_ray():
+        return getattr(pipeline.Pipeline(config, out, ONE_WORKER, bundle), stage)()

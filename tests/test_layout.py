@@ -3,6 +3,7 @@
 import ast
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -10,6 +11,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from hatchling.builders.wheel import WheelBuilder
 
 ROOT = Path(__file__).parents[1]
 
@@ -67,3 +69,42 @@ def test_a_job_says_that_it_is_quick_and_fails_on_a_bad_override(job):
     config = re.search(r"quick size, (\w+)_quick\.", quick.stdout)[1]
     assert quick.stdout.rstrip().endswith(f"ray job submit -- jobs/{job.name} {config}")
     assert (quick.returncode, "none twice" in quick.stderr) == (2, True)
+
+
+def test_the_wheel_has_every_file_of_the_package_and_finds_its_configs(tmp_path):
+    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+    shutil.unpack_archive(wheel, tmp_path, "zip")
+
+    def files(folder):
+        return {path.relative_to(folder) for path in folder.rglob("*.*") if "__pycache__" not in path.parts}
+
+    shipped = {"config/shipped" / name for name in files(ROOT / "configs")}
+    assert files(tmp_path / "csiray") == files(ROOT / "platform/csiray") | shipped
+    code = "from csiray.config import shipped_configs; print(shipped_configs()['office_quick'])"
+    found = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True)
+    assert Path(found.strip()) == tmp_path / "csiray/config/shipped/office_quick.yaml"
+
+
+def test_what_is_optional_is_named_where_it_is_missing(activity_run, tmp_path):
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["triton", "onnx", "onnxruntime", "onnxscript", "serial"]))
+import csiray.live.devices, csiray.serving.edge, torch
+from csiray.errors import InputError
+
+predictor = csiray.load(sys.argv[1])
+print(predictor.predict_clip(torch.ones(2, *predictor.inputs.shape).numpy())["prediction"] in predictor.target.names)
+for attempt in (
+    lambda: csiray.serving.edge.export_bundle(sys.argv[1], "model.onnx", int8=False, run=None),
+    lambda: next(csiray.live.devices.from_serial("port", 9600)),
+):
+    try:
+        attempt()
+    except InputError as error:
+        print(error)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script, activity_run.best], cwd=tmp_path, text=True)
+    predicted, export, serial = printed.splitlines()
+    assert predicted == "True"
+    assert "pip install 'csiray[export]'" in export
+    assert "pip install 'csiray[serial]'" in serial

@@ -3,7 +3,7 @@
 import numpy as np
 from tests.local import TINY
 
-STATIONS = ("=SUM(A1)", "$\\bad{$ 50%", "<script>x</script>", "[a,b] & c")
+STATIONS = ("=SUM(A1)", "$\\bad{$ 50%", "<script>x</script>", "[a;b] & c")
 TARGET = "$x^^2$"
 _RATE_HZ, _SECONDS, _SUBCARRIERS = 10, 60, 8
 

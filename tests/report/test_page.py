@@ -62,7 +62,7 @@ def test_names_stay_text(planted_run, clip_run, report_of):
     assert "'=SUM(A1)" in report.table("station-values").index
     latex = (report.folder / "tables" / "station-values.tex").read_text()
     assert r"\$\textbackslash{}bad\{\$ 50\% &" in latex
-    assert r"{[}a,b{]} \& c &" in latex
+    assert r"{[}a;b{]} \& c &" in latex
     assert {"=1+1", "$a_{b$", "<u>walk"} <= set(report_of(clip_run).figure_text("confusion"))
     assert "u" not in {tag for tag, _ in report_of(clip_run).tags}
 

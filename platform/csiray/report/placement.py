@@ -18,7 +18,6 @@ class Placement:
 
     @classmethod
     def of(cls, findings: Findings) -> "Placement":
-        # The masks come from the stored scores, since a subset's name is ambiguous if a station's has a comma.
         cells, errors = findings.cells(findings.chosen), []
         for split in ("validation", "test"):
             scores = [findings.scores(cell, split) for cell in cells]
