@@ -4,7 +4,7 @@ TOOLS := $(CURDIR)/.venv/tools
 RUN ?= runs/demo
 export PATH := $(PATH):$(TOOLS)/bin
 
-.PHONY: install tools demo test test-with-ray test-without-ray lint manifests benchmarks faults
+.PHONY: install tools demo test test-cluster test-rest lint manifests benchmarks faults
 
 install: .venv/installed
 
@@ -28,15 +28,15 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The tests that start Ray mostly wait, so they run beside the others.
+# The cluster tests take about as long as all the others, so they run beside them.
 test: lint
-	$(MAKE) --jobs=2 --keep-going --output-sync test-with-ray test-without-ray
+	$(MAKE) --jobs=2 --keep-going --output-sync test-cluster test-rest
 
-test-with-ray: install
-	$(BIN)/pytest -m ray
+test-cluster: install
+	$(BIN)/pytest tests/cluster
 
-test-without-ray: install
-	$(BIN)/pytest -m "not ray"
+test-rest: install
+	$(BIN)/pytest --ignore=tests/cluster
 
 # With CI set, what is missing fails and does not skip.
 manifests: tools
@@ -46,4 +46,4 @@ benchmarks: install
 	$(BIN)/python benchmarks/page.py
 
 faults: tools
-	CI=1 $(BIN)/pytest tests/cluster/test_faults.py tests/cluster/test_autoscaler.py --all-faults
+	CI=1 $(BIN)/pytest --all-faults tests/cluster/test_faults.py tests/cluster/test_autoscaler.py tests/cluster/test_waiting.py

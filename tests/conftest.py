@@ -21,6 +21,12 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(scope="session")
+def all_faults(pytestconfig):
+    if not pytestconfig.getoption("all_faults"):
+        pytest.skip("slow: `make faults` runs it")
+
+
+@pytest.fixture(scope="session")
 def real_data():
     """The folder that holds `captures/`, `wsr/` and `esp_fi_har/`."""
     if "CSIRAY_TEST_DATA" not in os.environ:

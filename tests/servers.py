@@ -1,16 +1,20 @@
 """Real servers on loopback, for the tests that need them."""
 
 import os
+import random
 import shutil
 import socket
 import subprocess
 import time
 import uuid
-from contextlib import ExitStack
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from pyarrow import fs
+
+# Above the ports of Ray's workers, and below those that the kernel may give to any connection before a server starts.
+_PORTS = random.SystemRandom().sample(range(20_000, 32_768), 1000)
 
 plain_ray = pytest.mark.skipif(
     os.environ.get("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER") != "0",
@@ -28,8 +32,11 @@ def program(name, package):
 
 
 def free_ports(count):
-    with ExitStack() as held:
-        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+    ports = []
+    while len(ports) < count:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := _PORTS.pop())):
+            ports.append(port)
+    return ports
 
 
 def wait_for(attempt, server, log, seconds=120):

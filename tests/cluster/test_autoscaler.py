@@ -40,9 +40,7 @@ SCALING = {
 
 
 @pytest.fixture(scope="module")
-def nodes(tmp_path_factory, pytestconfig):
-    if not pytestconfig.getoption("all_faults"):
-        pytest.skip("slow: `make faults` runs it")
+def nodes(all_faults, tmp_path_factory):
     folder = tmp_path_factory.mktemp("autoscaler")
     (port,) = free_ports(1)
     provider = SCALING["provider"] | {"gcs_address": f"127.0.0.1:{port}"}

@@ -5,9 +5,12 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
+from unittest import mock
 
 import pyarrow as pa
 import ray
+from ray.data import ExecutionResources
+from ray.data._internal.cluster_autoscaler import RateBasedClusterAutoscaler
 from ray.data.block import BlockMetadata
 from ray.data.datasource import Datasource, ReadTask
 
@@ -47,7 +50,12 @@ def run_shards(title: str, shards: Sequence[Callable[[], Any]]) -> list[Any]:
     context.print_on_execution_start = False
     tasks = min(len(shards), _TASKS_PER_CPU * max(int(ray.cluster_resources().get("CPU", 1)), 1))
     results: dict[int, Any] = {}
-    with ray.data.DataContext.current(context), progress(title, len(shards)) as update, plain_errors():
+    with (
+        ray.data.DataContext.current(context),
+        mock.patch.object(RateBasedClusterAutoscaler, "get_total_resources", _whole_cluster),
+        progress(title, len(shards)) as update,
+        plain_errors(),
+    ):
         # Ray Data would retry for ever a task that runs its worker out of memory.
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             remote = {"max_retries": RESTARTS}
@@ -59,6 +67,11 @@ def run_shards(title: str, shards: Sequence[Callable[[], Any]]) -> list[Any]:
                     raise result
             update(len(results), "")
     return [results[number] for number in range(len(shards))]
+
+
+def _whole_cluster(_: object) -> ExecutionResources:
+    """Ray Data would keep to what no other job has reserved, and a killed driver's reservation lasts for 3 minutes."""
+    return ExecutionResources.from_resource_dict(ray.cluster_resources())
 
 
 def _read(shards: list[tuple[int, Callable[[], Any]]]) -> Iterator[pa.Table]:
