@@ -190,10 +190,16 @@ def predict(
 app.add_typer(cli_serving.commands)
 
 
+def _skip_last_collection() -> None:
+    # Triton 3.9 would print pages about the objects that were not freed.
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     # Searching the objects of torch and numba for garbage, on import and on exit, took a third of a short command.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_collection)
     # Unwinding on SIGTERM, as on Ctrl-C, lets an embedded Ray end its processes.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
