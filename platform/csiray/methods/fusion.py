@@ -1,4 +1,4 @@
-"""`fusion`, csiray's own method for windows. `docs/methods.md` shows what each of its ideas adds."""
+"""`fusion`, csiray's own method for windows. `docs/results.md` shows what each of its ideas adds."""
 
 from collections.abc import Sequence
 from typing import get_args
