@@ -18,6 +18,7 @@ from csiray.plugins import carried_modules
 _EMBEDDED = {
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # Binds to loopback, on Linux too.
     "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",
     "RAY_worker_niceness": "0",
     "GLOO_SOCKET_IFNAME": "lo" if psutil.LINUX else "lo0",
 }

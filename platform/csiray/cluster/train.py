@@ -14,7 +14,7 @@ from typing import Any, cast
 import ray
 from ray import train
 from ray.train import TrainingFailedError
-from ray.train.torch import TorchTrainer, get_device
+from ray.train.torch import get_device
 
 from csiray import storage
 from csiray.cluster.board import Board
@@ -22,6 +22,7 @@ from csiray.cluster.elastic import sized_by_free_resources
 from csiray.cluster.failures import RESTARTS, workers_died
 from csiray.cluster.rendezvous import torch_config
 from csiray.cluster.resources import Resources, take_up
+from csiray.cluster.trainer import Trainer
 from csiray.errors import InputError
 from csiray.progress import Update, progress
 from csiray.runs.fits import Fit, Job, unfinished
@@ -58,7 +59,7 @@ def _run_group(jobs: list[tuple[Job, bool]], resources: Resources, run: str) -> 
     here = {"ray.io/node-id": ray.get_runtime_context().get_node_id()}
     board: Any = ray.remote(num_cpus=0, label_selector=here)(Board).remote()
     filesystem, folder = storage.resolve(storage.join(run, "work", "ray_train"))
-    trainer = TorchTrainer(
+    trainer = Trainer(
         partial(_work, ray.put(jobs), board, resources.cpus),
         torch_config=torch_config(one_machine=resources.embedded),
         scaling_config=train.ScalingConfig(
@@ -118,7 +119,7 @@ def _announce(board: Any, number: int, title: str, name: str, history: History, 
     board.advance.remote(number, len(history) / (epochs + 1), f"{title}, epoch {len(history)}/{epochs}")
 
 
-def _follow(trainer: TorchTrainer, board: Any, update: Update) -> None:
+def _follow(trainer: Trainer, board: Any, update: Update) -> None:
     """Fit in another thread. In the main one, Ray Train would take over Ctrl-C and exit with status 0."""
     outcome: Future[Any] = Future()
 
