@@ -35,17 +35,18 @@ BENCHMARKS = {
     "subsets": "Scoring subsets",
     "scaling": "From one worker to two",
     "grid": "A grid of 10,000 cells",
+    "paging": "A split larger than memory",
     "serve": "Serving",
     "export": "Exported models",
     "stream": "Live streams",
     "commands": "Whole commands",
 }
-LONGEST_S = 600
+LONGEST_S = 1200
 INTRODUCTION = """\
 # Benchmarks
 
 ```sh
-make benchmarks                       # runs them all and rewrites this page: a quarter of an hour on 2 cores
+make benchmarks                       # runs them all and rewrites this page: half an hour on 2 cores
 python benchmarks/page.py read serve  # runs only these
 ```
 

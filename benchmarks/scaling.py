@@ -1,7 +1,8 @@
 """Each stage on an embedded Ray with one CPU, and with two. A stage's time includes starting its workers, but not Ray.
 The driver and Ray's own processes have the second core to themselves beside one worker, and share it beside two.
-`prepare` computes all window features of the simulated factory's 5.9 GB. The other stages run `crossl_sma` on the
-simulated office: a sweep with no pruning, then its winner for each seed, then all 255 subsets of each fit.
+`prepare` computes all window features of the simulated factory's 5.9 GB, at four widths. The other stages run
+`crossl_sma` on the simulated office: a sweep with no pruning, then its winner for each seed and three label ratios,
+then all 255 subsets of each fit.
 """
 
 import argparse
@@ -45,10 +46,10 @@ def main():
     parser.add_argument("--epochs", type=int, default=60)
     options = parser.parse_args()
     factory = [f"data.root={simulated('factory', options.factory_seconds)}", "methods=[fusion]"]
-    factory += ["data.window.unlabeled_hz=20"]
+    factory += ["data.window.unlabeled_hz=20", "grid={data.window.width_s: [0.05, 0.1, 0.2, 0.4]}"]
     office = [f"data.root={simulated('office', 240)}", "methods=[crossl_sma]", "data.window.labeled_hz=30"]
     office += [f"sweep={{trials: {options.fits}, prune: false}}", f"seeds={list(range(1, options.fits + 1))}"]
-    office += [f"params.pretrain={{epochs: {options.epochs}}}", "params.head.trees=30"]
+    office += [f"params.pretrain={{epochs: {options.epochs}}}", "params.head.trees=30", "label_ratios=[0.2, 0.5, 1]"]
     times = {stage: [] for stage in ("prepare", *STAGES)}
     for cpus in (1, 2):
         with pipeline_with(cpus, "factory", *factory) as pipeline:

@@ -1,5 +1,6 @@
 """Samples that do not fit in memory."""
 
+import mmap
 import os
 import tracemalloc
 from functools import partial
@@ -41,6 +42,20 @@ def test_selecting_and_joining_large_arrays_copies_nothing_into_memory(monkeypat
     tracemalloc.stop()
     assert peak < values.nbytes / 20
     assert np.array_equal(joined, np.concatenate([values[rows], values[rows < 2000]]))
+
+
+def test_a_batch_asks_for_the_pages_of_its_rows_and_no_others(monkeypatch):
+    def advise(start, size, advice):
+        assert real(start, size, advice) == 0
+        asked.update(range(start // mmap.PAGESIZE, (start + size - 1) // mmap.PAGESIZE + 1))
+
+    real, asked, rows = paging._madvise, set(), np.array([99, 0, 41])
+    monkeypatch.setattr(paging, "LARGEST_IN_MEMORY", 0)
+    monkeypatch.setattr(paging, "_madvise", advise)
+    values = paging.allocate((100, 9, 234), np.float32)
+    paging.prefetch(values, rows)
+    offsets = np.arange(values.nbytes).reshape(100, -1)[rows]
+    assert asked == set(np.unique((values.ctypes.data + offsets) // mmap.PAGESIZE).tolist())
 
 
 def test_a_chart_of_a_large_split_reads_only_its_first_parts(tmp_path, monkeypatch):

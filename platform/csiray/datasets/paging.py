@@ -1,6 +1,8 @@
 """Arrays of samples that may be larger than memory."""
 
+import ctypes
 import math
+import mmap
 import os
 import sys
 import tempfile
@@ -10,6 +12,9 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 LARGEST_IN_MEMORY = 512 << 20
+
+_madvise = ctypes.CDLL(None).madvise
+_madvise.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
 
 
 def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
@@ -27,6 +32,14 @@ def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
                 "Point TMPDIR at a larger disk."
             ) from error
         return np.asarray(np.memmap(file, dtype, "r+", shape=shape))
+
+
+def prefetch(values: np.ndarray, rows: np.ndarray) -> None:
+    """Ask the disk for scattered rows at once. Touched in turn, each would wait, and bring its neighbours along."""
+    if values.nbytes > LARGEST_IN_MEMORY:
+        size = values.strides[0]
+        for start in (values.ctypes.data + size * rows).tolist():
+            _madvise(start - start % mmap.PAGESIZE, size + start % mmap.PAGESIZE, mmap.MADV_WILLNEED)
 
 
 def take(values: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from csiray import storage
 from csiray.config.params import ScheduleParams
+from csiray.datasets import paging
 from csiray.training.checkpoints import Checkpoint
 from csiray.training.team import Share, Team
 
@@ -143,7 +144,7 @@ def _epoch(
             schedule, (epoch + (step + 0.5) / len(batches)) / schedule.epochs
         )
         share = team.share(len(rows))
-        batch = [values.index_select(0, rows.to(values.device)).to(device) for values in samples]
+        batch = [_select(values, rows).to(device) for values in samples]
         views = [view[share.rows] for view in objective.views(batch, generator)]
         with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
             loss = objective.loss(views, share)
@@ -153,6 +154,12 @@ def _epoch(
         optimizer.step()
         total += loss.detach()
     return total.item() / len(batches)
+
+
+def _select(values: Tensor, rows: Tensor) -> Tensor:
+    if values.is_cpu:
+        paging.prefetch(values.numpy(), rows.numpy())
+    return values.index_select(0, rows.to(values.device))
 
 
 def _batches(samples: int, schedule: ScheduleParams, generator: torch.Generator) -> list[Tensor]:
