@@ -3,6 +3,7 @@ import base64
 import io
 import itertools
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -197,12 +198,12 @@ def test_waiting_requests_share_a_pass_and_a_lone_one_sets_no_timer():
 
     async def ask():
         batcher = Batcher(double)
-        asyncio.get_running_loop().call_at = None
-        await batcher(np.ones(1), np.ones(1))
-        asked = [asyncio.ensure_future(batcher(np.full(n, n), np.ones(n))) for n in (1, 2, 3)]
-        await asyncio.sleep(0)
-        asked[0].cancel()
-        return await asyncio.gather(*asked[1:])
+        with mock.patch.object(asyncio.get_running_loop(), "call_at", None):
+            await batcher(np.ones(1), np.ones(1))
+            asked = [asyncio.ensure_future(batcher(np.full(n, n), np.ones(n))) for n in (1, 2, 3)]
+            await asyncio.sleep(0)
+            asked[0].cancel()
+            return await asyncio.gather(*asked[1:])
 
     assert [answer.tolist() for answer in asyncio.run(ask())] == [[4, 4], [6, 6, 6]]
     assert passes == [1, 6]
